@@ -1,0 +1,95 @@
+package timerqueue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
+)
+
+// callTimeout bounds each exchange with Redis. Nodes can do without it, so failing beats waiting.
+const callTimeout = 500 * time.Millisecond
+
+// Redis is the timer queue and the signals of a cluster.
+type Redis struct {
+	*listeners
+
+	client  *redis.Client
+	logger  *slog.Logger
+	key     string
+	channel string
+	// sender starts each message that this node publishes, so that it can ignore the echo.
+	sender string
+	unsent *signalSet
+
+	stop  context.CancelFunc
+	loops sync.WaitGroup
+}
+
+// OpenRedis returns the queue of the named cluster. Redis need not be up: it is used whenever it answers.
+func OpenRedis(url, cluster string, logger *slog.Logger) (*Redis, error) {
+	options, err := redis.ParseURL(url)
+	if err != nil {
+		// The parser's own error may quote the password.
+		return nil, errors.New("QSCHED_REDIS_URL must look like redis://[user:password@]host:6379[/database], " +
+			"or rediss://… for TLS; percent-encode any symbols in the password")
+	}
+	failFast(options)
+	redis.SetLogger(debugLogger{logger})
+
+	ctx, stop := context.WithCancel(context.Background())
+	prefix := "qsched:{" + cluster + "}:"
+	r := &Redis{
+		listeners: newListeners(),
+		client:    redis.NewClient(options),
+		logger:    logger,
+		key:       prefix + "timers",
+		channel:   prefix + "signals",
+		sender:    uuid.NewString(),
+		unsent:    newSignalSet(),
+		stop:      stop,
+	}
+	r.loops.Go(func() { r.publish(ctx) })
+	r.loops.Go(func() { r.subscribe(ctx) })
+	return r, nil
+}
+
+func failFast(options *redis.Options) {
+	options.ContextTimeoutEnabled = true
+	options.DialTimeout, options.ReadTimeout, options.WriteTimeout = callTimeout, callTimeout, callTimeout
+	options.DialerRetries = 1
+	options.MaxRetries = -1
+	// Each of these costs a round trip on every new connection.
+	options.DisableIdentity = true
+	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+}
+
+// Ping reports whether Redis answers.
+func (r *Redis) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if err := r.client.Ping(ctx).Err(); err != nil {
+		return fmt.Errorf("ping Redis: %w", err)
+	}
+	return nil
+}
+
+// Close publishes the last signals and drops the connections. The timers stay for other nodes.
+func (r *Redis) Close() error {
+	r.stop()
+	r.loops.Wait()
+	return r.client.Close()
+}
+
+// debugLogger keeps go-redis from writing to standard error at every attempt to reconnect.
+type debugLogger struct{ logger *slog.Logger }
+
+func (d debugLogger) Printf(ctx context.Context, format string, args ...any) {
+	d.logger.DebugContext(ctx, "Redis client", "detail", fmt.Sprintf(format, args...))
+}
