@@ -1,0 +1,81 @@
+package testenv
+
+import (
+	"bytes"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"testing"
+)
+
+// Server is a server of one test's own, which the test may crash and restart.
+// It ends with the test, or on Linux with the test's process, however that ends.
+type Server struct {
+	URL string
+
+	t       testing.TB
+	command []string
+	dir     string
+	user    *syscall.Credential // nil for the test's own user
+	crash   syscall.Signal      // ends the server at once
+	ready   func() bool
+
+	process *exec.Cmd // nil while stopped
+	exited  chan struct{}
+}
+
+// launch starts the server for the first time.
+func (s *Server) launch() *Server {
+	s.t.Helper()
+	s.t.Cleanup(s.Stop)
+	s.Start()
+	return s
+}
+
+// Start runs a stopped server again, on the same port and files, and returns when it is ready.
+func (s *Server) Start() {
+	s.t.Helper()
+	if s.process != nil {
+		return
+	}
+	var output bytes.Buffer
+	process := s.newProcess(s.command...)
+	process.Stdout, process.Stderr = &output, &output
+	started, exited := make(chan error), make(chan struct{})
+	go func() {
+		defer close(exited)
+		// Linux ties a child's life to the thread that started it, so that thread is kept.
+		runtime.LockOSThread()
+		started <- process.Start()
+		_ = process.Wait() // Stop crashes the server, so an error is the usual end
+	}()
+	must(s.t, <-started)
+	s.process, s.exited = process, exited
+
+	Eventually(s.t, s.command[0]+" to start", patience, func() bool {
+		select {
+		case <-exited:
+			s.t.Fatalf("%s ended before it was ready:\n%s", s.command[0], &output)
+		default:
+		}
+		return s.ready()
+	})
+}
+
+// Stop ends the server abruptly, as a crash would, and returns when it is gone.
+func (s *Server) Stop() {
+	if s.process == nil {
+		return
+	}
+	_ = s.process.Process.Signal(s.crash) // fails only if it has already ended
+	<-s.exited
+	s.process = nil
+}
+
+func (s *Server) newProcess(command ...string) *exec.Cmd {
+	process := exec.Command(command[0], command[1:]...)
+	process.Dir = s.dir
+	process.SysProcAttr = &syscall.SysProcAttr{Credential: s.user}
+	signalWhenOrphaned(process.SysProcAttr, s.crash)
+	return process
+}
