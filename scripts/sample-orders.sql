@@ -1,6 +1,8 @@
 -- Sample data for Trino: 40 orders a day, from 30 days ago through tomorrow.
 -- Tomorrow is included so that every time zone finds orders on its current date.
-CREATE TABLE IF NOT EXISTS memory.default.orders AS
+DROP TABLE IF EXISTS memory.default.orders;
+
+CREATE TABLE memory.default.orders AS
 SELECT
     orderkey AS order_id,
     custkey AS customer_id,

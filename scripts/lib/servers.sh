@@ -57,10 +57,16 @@ trino_run() {
 }
 
 trino_ready() {
-	local page next='"nextUri":"([^"]+)"'
+	local statement
 	[[ $(http "http://127.0.0.1:$port/v1/info") == *'"starting":false'* ]] || return
-	page=$(sed 's/;$//' "$scripts/sample-orders.sql" |
-		http --header 'X-Trino-User: qsched' --data-binary @- "http://127.0.0.1:$port/v1/statement")
+	while read -r -d ';' statement; do
+		trino_execute "$statement" || return
+	done <"$scripts/sample-orders.sql"
+}
+
+trino_execute() {
+	local page next='"nextUri":"([^"]+)"'
+	page=$(http --header 'X-Trino-User: qsched' --data-binary "$1" "http://127.0.0.1:$port/v1/statement")
 	while [[ $page =~ $next ]]; do
 		page=$(http "${BASH_REMATCH[1]}")
 	done
@@ -69,6 +75,54 @@ trino_ready() {
 }
 
 trino_url() { echo "http://qsched@127.0.0.1:$port?catalog=memory&schema=default"; }
+
+# conda-forge has no MariaDB server. These two packages set up no system service.
+mariadb_install() { { installed mariadbd && installed mariadb; } || from_debian mariadb-server-core mariadb-client-core; }
+
+mariadb_run() {
+	cat >init.sql <<-END
+		CREATE USER qsched@'%' IDENTIFIED BY '$secret';
+		GRANT ALL ON *.* TO qsched@'%' WITH GRANT OPTION;
+	END
+	drop_root
+	"${unprivileged[@]}" "$(program mariadb-install-db)" --no-defaults --datadir="$data/db" --skip-test-db --skip-name-resolve
+	exec "${unprivileged[@]}" "$(program mariadbd)" --no-defaults --datadir="$data/db" --socket="$data/socket" \
+		--bind-address=127.0.0.1 --port="$port" --skip-name-resolve --character-set-server=utf8mb4 --init-file="$data/init.sql"
+}
+
+mariadb_ready() { MYSQL_PWD=$secret "$(program mariadb)" --no-defaults -h 127.0.0.1 -P "$port" -u qsched -e 'SELECT 1'; }
+
+mariadb_url() { echo "mysql://qsched:$secret@127.0.0.1:$port"; }
+
+s3_install() { installed weed || from_conda seaweedfs; }
+
+s3_run() {
+	cat >s3.json <<-END
+		{"identities": [{
+			"name": "qsched",
+			"credentials": [{"accessKey": "qsched", "secretKey": "$secret"}],
+			"actions": ["Admin", "Read", "Write", "List", "Tagging"]
+		}]}
+	END
+	exec "$(program weed)" -logtostderr server -dir="$data" -ip=127.0.0.1 -ip.bind=127.0.0.1 \
+		-s3 -s3.config=s3.json -s3.port="$port" -s3.port.grpc=$((port + 1)) -s3.port.iceberg=0 -s3.localSocket="$data/s3.sock" \
+		-filer.port=$((port + 2)) -filer.port.grpc=$((port + 3)) -filer.localSocket="$data/filer.sock" \
+		-master.port=$((port + 4)) -master.port.grpc=$((port + 5)) -master.peers=none -master.telemetry=false \
+		-volume.port=$((port + 6)) -volume.port.grpc=$((port + 7)) \
+		-master.volumeSizeLimitMB=1024 -volume.max=100 -volume.minFreeSpace=100MiB -volume.preStopSeconds=0
+}
+
+s3_ready() {
+	s3_put results # fails when an earlier check has made the bucket
+	s3_put results/ready --data-binary ready
+}
+
+s3_put() {
+	http --request PUT --aws-sigv4 aws:amz:us-east-1:s3 --user "qsched:$secret" \
+		--header 'X-Amz-Content-Sha256: UNSIGNED-PAYLOAD' "http://127.0.0.1:$port/$1" "${@:2}"
+}
+
+s3_url() { echo "s3://qsched:$secret@results?endpoint=http://127.0.0.1:$port&region=us-east-1"; }
 
 http() { curl --silent --show-error --fail --noproxy '*' --max-time 30 "$@"; }
 

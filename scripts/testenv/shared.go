@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	_ "github.com/go-sql-driver/mysql" // registers the driver "mysql"
 	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver "pgx"
 )
 
@@ -33,6 +34,28 @@ func Trino(t testing.TB) string {
 	return sharedServer(t, "trino").String()
 }
 
+// MariaDB returns the mysql:// URL of a new empty database, which is dropped when the test ends.
+// Its user has every privilege.
+func MariaDB(t testing.TB) string {
+	t.Helper()
+	server := sharedServer(t, "mariadb")
+	name := uniqueName()
+	admin := server.User.String() + "@tcp(" + server.Host + ")/"
+	execute(t, "mysql", admin, "CREATE DATABASE "+name)
+	t.Cleanup(func() { execute(t, "mysql", admin, "DROP DATABASE IF EXISTS "+name) })
+	server.Path = name
+	return server.String()
+}
+
+// S3 returns s3://KEY:SECRET@bucket/prefix?endpoint=URL&region=REGION for a new prefix in a bucket
+// that exists. Objects stay until the server stops.
+func S3(t testing.TB) string {
+	t.Helper()
+	bucket := sharedServer(t, "s3")
+	bucket.Path = uniqueName()
+	return bucket.String()
+}
+
 // sharedServer returns the address that scripts/services noted for one of its servers.
 func sharedServer(t testing.TB, name string) *url.URL {
 	t.Helper()
@@ -42,7 +65,11 @@ func sharedServer(t testing.TB, name string) *url.URL {
 	}
 	server, err := url.Parse(strings.TrimSpace(string(noted)))
 	must(t, err)
-	if !listening(server.Host) {
+	addr := server.Host
+	if endpoint := server.Query().Get("endpoint"); endpoint != "" {
+		addr = strings.TrimPrefix(endpoint, "http://")
+	}
+	if !listening(addr) {
 		unavailable(t, name+" is not running")
 	}
 	return server
