@@ -1,0 +1,76 @@
+// Package compose puts notices into words. The wording is written once, as a view, which each format only lays out.
+package compose
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	htmltemplate "html/template"
+	"strings"
+	texttemplate "text/template"
+
+	"qsched/service/schedule"
+)
+
+var (
+	//go:embed mail.txt.tmpl
+	textSource string
+	//go:embed mail.html.tmpl
+	htmlSource string
+
+	textLayout = texttemplate.Must(texttemplate.New("text").Funcs(texttemplate.FuncMap{"indent": indent}).Parse(textSource))
+	htmlLayout = htmltemplate.Must(htmltemplate.New("html").Parse(htmlSource))
+)
+
+// Content is what a mail says. Subject is one line.
+type Content struct {
+	Subject, Text, HTML string
+}
+
+// Mail words a notice. publicURL, without a final slash, is where its reader reaches the API.
+func Mail(notice schedule.Notice, publicURL string) (Content, error) {
+	view := newStory(notice, publicURL).view()
+	var text, html strings.Builder
+	if err := errors.Join(textLayout.Execute(&text, view), htmlLayout.Execute(&html, view)); err != nil {
+		return Content{}, fmt.Errorf("lay out a %s notice: %w", notice.Event, err)
+	}
+	return Content{Subject: view.Headline, Text: text.String(), HTML: html.String()}, nil
+}
+
+// view is a notice in words. Every string is plain text.
+type view struct {
+	Tone tone
+	// Label is the event in a word or two.
+	Label    string
+	Headline string
+	Summary  string
+	Problem  *problem
+	Facts    []fact
+	// NextTitle heads Steps.
+	NextTitle string
+	Steps     []step
+	Footer    []string
+}
+
+// tone picks the colour of the label.
+type tone string
+
+const (
+	good    tone = "good"
+	bad     tone = "bad"
+	warning tone = "warning"
+)
+
+// problem is an engine's error.
+type problem struct {
+	Title, Message string
+}
+
+type fact struct {
+	Name, Value string
+}
+
+// step is something that will happen, or that the reader can do with the API call in Call.
+type step struct {
+	Text, Call string
+}

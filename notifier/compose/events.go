@@ -1,0 +1,132 @@
+package compose
+
+import (
+	"fmt"
+	"strings"
+
+	"qsched/service/schedule"
+)
+
+// event words what is particular to the notice's event.
+func (s *story) event() view {
+	switch s.Event {
+	case schedule.EventFailed:
+		return s.failed()
+	case schedule.EventUnknown:
+		return s.unknown()
+	case schedule.EventSucceeded:
+		return s.succeeded("Succeeded", "The run ended without error.")
+	case schedule.EventRecovered:
+		return s.succeeded("Recovered", "This run succeeded, after one or more that failed. Failed runs are not made up by themselves.")
+	case schedule.EventDisabled:
+		return s.disabled()
+	case schedule.EventSkipped:
+		return s.skipped()
+	case schedule.EventSourceDown:
+		return s.sourceDown()
+	case schedule.EventBackfillEnded:
+		return s.backfillEnded()
+	}
+	// During an upgrade, a newer node may record an event that this one has no words for.
+	word := strings.ToLower(strings.ReplaceAll(string(s.Event), "_", " "))
+	return view{Tone: warning, Label: word, Headline: s.name + ": " + word, Steps: []step{s.nextRun()}}
+}
+
+func (s *story) failed() view {
+	headline, what := s.name+" failed", "The run failed"
+	if s.run.Status == schedule.TimedOut {
+		headline, what = s.name+" failed: it timed out", "The run went past its time limit"
+	}
+	if s.run.Attempts > 1 {
+		what += fmt.Sprintf(" on the last of %d attempts", s.run.Attempts)
+	}
+	return view{
+		Tone: bad, Label: "Failed", Headline: headline,
+		Summary: sentences(what, s.run.Reason),
+		Steps:   []step{s.nextRun(), s.failuresLeft(), s.retry("To run it again for the same slot:")},
+	}
+}
+
+func (s *story) unknown() view {
+	return view{
+		Tone: warning, Label: "Outcome unknown", Headline: s.name + ": outcome unknown, please check",
+		Summary: "The statement was sent, but no answer came back, so it may or may not have changed your data. " +
+			"It will not be sent again by itself, as that could write the same rows twice.",
+		Steps: []step{s.checkThenRetry(), s.nextRun(), s.failuresLeft()},
+	}
+}
+
+func (s *story) succeeded(label, summary string) view {
+	return view{
+		Tone: good, Label: label, Headline: s.name + " " + strings.ToLower(label), Summary: summary,
+		Steps: []step{s.nextRun(), s.result()},
+	}
+}
+
+func (s *story) disabled() view {
+	v := view{Tone: bad, Label: "Disabled", Steps: []step{s.enable()}}
+	switch {
+	case s.Execution == nil:
+		v.Headline = s.name + " was disabled"
+		v.Summary = sentences("Its stored settings can no longer be used", s.StatusReason)
+	case s.ConsecutiveFailures == 1:
+		v.Headline = s.name + " failed once and was disabled"
+		v.Summary = "This schedule is set to stop at its first failure."
+	default:
+		v.Headline = fmt.Sprintf("%s failed %d times and was disabled", s.name, s.ConsecutiveFailures)
+		v.Summary = fmt.Sprintf("It stopped after %d failures in a row. The last of them is shown here.", s.ConsecutiveFailures)
+	}
+	if s.run.Status == schedule.Unknown {
+		v.Summary += " That run's outcome is unknown: it may or may not have changed your data."
+		v.Steps = append(v.Steps, s.checkThenRetry())
+	}
+	return v
+}
+
+func (s *story) skipped() view {
+	headline, what := s.name+" skipped a run", "This schedule writes data, and one of its slots did not run"
+	if s.run.SkippedThrough.After(s.run.ScheduledAt) {
+		headline, what = s.name+" skipped several runs", "This schedule writes data, and several of its slots did not run"
+	}
+	return view{
+		Tone: warning, Label: "Skipped", Headline: headline,
+		Summary: sentences(what, s.run.Reason),
+		Steps:   []step{s.nextRun(), s.makeUp()},
+	}
+}
+
+func (s *story) sourceDown() view {
+	return view{
+		Tone: bad, Label: "Source down", Headline: s.name + " failed: its data source is down",
+		Summary: fmt.Sprintf("The data source “%s” cannot be reached, so every schedule that uses it may fail until it is back.", s.source),
+		Steps: []step{
+			{Text: "This is the only notice that you will get of this outage, however many runs and schedules fail."},
+			{Text: "Schedules that the outage disables come back by themselves when the source answers."},
+			s.nextRun(),
+			s.retry("Failed runs are not made up by themselves. To run this one again once the source is back:"),
+		},
+	}
+}
+
+func (s *story) backfillEnded() view {
+	b := s.backfill
+	v := view{
+		Tone: good, Label: "Backfill ended", Headline: s.name + ": backfill ended",
+		Summary: fmt.Sprintf("%s of %s succeeded.", number(b.Succeeded), count(b.Succeeded+b.Failed+b.Cancelled, "run")),
+		Facts:   []fact{{"From", s.when(b.From)}, {"To", s.when(b.To)}},
+		Steps:   []step{s.nextRun(), {"To list the runs:", s.scheduleCall("GET", "/executions")}},
+	}
+	if b.Cancelled > 0 {
+		v.Tone = warning
+		v.Facts = append(v.Facts, fact{"Cancelled", number(b.Cancelled)})
+	}
+	if b.Failed > 0 {
+		v.Tone = bad
+		v.Headline += ", " + count(b.Failed, "run") + " failed"
+		v.Facts = append(v.Facts, fact{"Failed", number(b.Failed)})
+	}
+	if v.Tone != good {
+		v.Steps = append(v.Steps, step{"To run only the slots that have not succeeded, backfill the same span again:", s.backfillCall(b.From, b.To)})
+	}
+	return v
+}

@@ -1,0 +1,109 @@
+package compose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"qsched/service/schedule"
+)
+
+// story is a notice made ready for telling.
+type story struct {
+	schedule.Notice
+	// run and backfill are zero when the notice has none.
+	run      schedule.ExecutionFacts
+	backfill schedule.BackfillFacts
+
+	name, source string
+	zone         *time.Location
+	publicURL    string
+}
+
+func newStory(notice schedule.Notice, publicURL string) *story {
+	s := &story{Notice: notice, name: oneLine(notice.ScheduleName), source: oneLine(notice.Source), zone: time.UTC, publicURL: publicURL}
+	// A spoiled zone may be the very thing that the notice reports.
+	if zone, err := time.LoadLocation(notice.Timezone); err == nil {
+		s.zone = zone
+	}
+	if notice.Execution != nil {
+		s.run = *notice.Execution
+	}
+	if notice.Backfill != nil {
+		s.backfill = *notice.Backfill
+	}
+	return s
+}
+
+// view adds what every notice has to what is particular to its event.
+func (s *story) view() view {
+	v := s.event()
+	v.Problem = s.problem()
+	v.Facts = slices.DeleteFunc(slices.Concat(v.Facts, s.facts()), func(f fact) bool { return f.Value == "" })
+	v.NextTitle = "What happens next"
+	v.Steps = slices.DeleteFunc(append(v.Steps, s.details()), func(s step) bool { return s.Text == "" })
+	v.Footer = []string{
+		fmt.Sprintf("API calls need your token, as Authorization: Bearer TOKEN, and the header X-Tenant-ID: %s", oneLine(string(s.Tenant))),
+		"Sent by qsched because this schedule names you as a recipient or as its owner. Its owner can change who is told.",
+	}
+	return v
+}
+
+func (s *story) problem() *problem {
+	failure := s.run.Error
+	if failure == nil {
+		return nil
+	}
+	title := oneLine(failure.Code)
+	if failure.Line > 0 {
+		title += fmt.Sprintf(" at line %d", failure.Line)
+		if failure.Column > 0 {
+			title += fmt.Sprintf(", column %d", failure.Column)
+		}
+	}
+	return &problem{Title: title, Message: excerpt(failure.Message)}
+}
+
+func (s *story) facts() []fact {
+	var facts []fact
+	if s.Execution != nil {
+		facts = s.runFacts()
+	}
+	return append(facts, fact{"Source", s.source}, fact{"Time zone", s.zone.String()})
+}
+
+func (s *story) runFacts() []fact {
+	run := s.run
+	if !run.SkippedThrough.IsZero() {
+		return []fact{{"First slot", s.when(run.ScheduledAt)}, {"Last slot", s.when(run.SkippedThrough)}}
+	}
+	facts := []fact{{"Due", s.when(run.ScheduledAt)}}
+	if run.Trigger == schedule.ByHand {
+		facts = append(facts, fact{"Started", "By hand"})
+	}
+	if !run.StartedAt.IsZero() {
+		facts = append(facts, fact{"Ended", s.when(run.FinishedAt)}, fact{"Took", duration(run.FinishedAt.Sub(run.StartedAt))})
+	}
+	if run.Attempts > 1 {
+		facts = append(facts, fact{"Attempts", number(run.Attempts)})
+	}
+	if run.Status == schedule.Success {
+		facts = append(facts, fact{"Rows", humanize.Comma(run.RowCount)})
+	}
+	return facts
+}
+
+// when writes a time in the schedule's zone, with seconds only if it has any.
+func (s *story) when(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	layout := "Mon 2 Jan 2006, 15:04:05 MST"
+	if t.Second() == 0 {
+		layout = strings.Replace(layout, ":05", "", 1)
+	}
+	return t.In(s.zone).Format(layout)
+}

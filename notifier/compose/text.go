@@ -1,0 +1,84 @@
+package compose
+
+import (
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+)
+
+// Users' and engines' text is cut to these lengths. The API has all of it.
+const (
+	lineRunes    = 300
+	excerptRunes = 2000
+	excerptLines = 25
+)
+
+// oneLine makes text fit for a subject or a sentence.
+func oneLine(text string) string {
+	line, cut := firstRunes(strings.Join(strings.Fields(visible(text)), " "), lineRunes)
+	if cut {
+		line += "…"
+	}
+	return line
+}
+
+// excerpt keeps the start of an error, with its layout.
+func excerpt(text string) string {
+	text, cut := firstRunes(strings.TrimSpace(visible(text)), excerptRunes)
+	if lines := strings.Split(text, "\n"); len(lines) > excerptLines {
+		text, cut = strings.Join(lines[:excerptLines], "\n"), true
+	}
+	if cut {
+		text += "…\n(Cut short. The run's record has the rest.)"
+	}
+	return text
+}
+
+// visible drops control characters, and those that would reverse the words around the text.
+func visible(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			return -1
+		}
+		return r
+	}, text)
+}
+
+func firstRunes(text string, limit int) (start string, cut bool) {
+	for offset := range text {
+		if limit == 0 {
+			return text[:offset], true
+		}
+		limit--
+	}
+	return text, false
+}
+
+// sentences gives each clause a capital and a full stop, and leaves out empty ones.
+func sentences(clauses ...string) string {
+	var written []string
+	for _, clause := range clauses {
+		if clause = strings.TrimSuffix(oneLine(clause), "."); clause != "" {
+			first, size := utf8.DecodeRuneInString(clause)
+			written = append(written, string(unicode.ToUpper(first))+clause[size:]+".")
+		}
+	}
+	return strings.Join(written, " ")
+}
+
+func number(n int) string { return humanize.Comma(int64(n)) }
+
+func count(n int, noun string) string { return number(n) + " " + english.PluralWord(n, noun, "") }
+
+func duration(d time.Duration) string {
+	if d < time.Second {
+		return max(d, time.Millisecond).Round(time.Millisecond).String()
+	}
+	return strings.NewReplacer("h", "h ", "m", "m ").Replace(d.Round(time.Second).String())
+}
+
+func indent(text string) string { return "    " + strings.ReplaceAll(text, "\n", "\n    ") }
