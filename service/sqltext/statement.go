@@ -1,0 +1,110 @@
+// Package sqltext reads one SQL statement as its author wrote it: where it ends, whether it
+// writes, and which {{names}} it holds. It knows each engine's strings, quoted names and
+// comments, and leaves the rest of the grammar to the engine.
+package sqltext
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Dialect is an engine's way of spelling SQL.
+type Dialect string
+
+// The dialects, named as their engines are.
+const (
+	Trino    Dialect = "TRINO"
+	DuckDB   Dialect = "DUCKDB"
+	Postgres Dialect = "POSTGRES"
+	MySQL    Dialect = "MYSQL"
+)
+
+// Statement is one parsed statement. It never changes, so goroutines may share it.
+type Statement struct {
+	// text runs from after the byte-order mark to before the closing semicolon.
+	text         string
+	placeholders []placeholder
+	quotedNames  []string
+	writes       bool
+}
+
+// placeholder is a {{name}} at text[start:end].
+type placeholder struct {
+	name       string
+	start, end int
+}
+
+const placeholderSyntax = `\{\{[ \t]*([A-Za-z_][A-Za-z0-9_]*)[ \t]*\}\}`
+
+var (
+	anyPlaceholder     = regexp.MustCompile(placeholderSyntax)
+	leadingPlaceholder = regexp.MustCompile(`^` + placeholderSyntax)
+)
+
+// Parse reads exactly one statement, in time proportional to its length.
+// Its errors are written for the author, and say where the fault is.
+func Parse(dialect Dialect, sql string) (*Statement, error) {
+	sql = strings.TrimPrefix(sql, "\ufeff")
+	code, err := lex(dialect, sql)
+	if err != nil {
+		return nil, err
+	}
+	text := code.trimSemicolons()
+	if len(code.tokens) == 0 {
+		return nil, errors.New("the SQL is empty: write one statement")
+	}
+	code.pairParentheses()
+	if err := code.checkSingle(); err != nil {
+		return nil, err
+	}
+	if err := code.checkMarkers(); err != nil {
+		return nil, err
+	}
+	statement := &Statement{text: text, writes: code.writes()}
+	statement.collectNames(code)
+	return statement, nil
+}
+
+func (s *Statement) collectNames(code *code) {
+	for i, t := range code.tokens {
+		switch t.kind {
+		case placeholderToken:
+			name := strings.ToLower(strings.Trim(code.text(i), "{} \t"))
+			s.placeholders = append(s.placeholders, placeholder{name: name, start: t.start, end: t.end})
+		case stringToken:
+			for _, match := range anyPlaceholder.FindAllStringSubmatch(code.text(i), -1) {
+				s.quotedNames = append(s.quotedNames, strings.ToLower(match[1]))
+			}
+		}
+	}
+	s.quotedNames = distinct(s.quotedNames)
+}
+
+// Writes reports whether the statement may change or lock anything. One that is not known to
+// be a read counts as a write. What a function does inside cannot be seen from here, so
+// engines must still enforce read-only access.
+func (s *Statement) Writes() bool { return s.writes }
+
+// Names returns the distinct {{names}} outside strings and comments, in lower case and in order of first use.
+func (s *Statement) Names() []string {
+	var names []string
+	for _, p := range s.placeholders {
+		names = append(names, p.name)
+	}
+	return distinct(names)
+}
+
+// QuotedNames returns the distinct {{names}} inside string literals, where they are never replaced.
+func (s *Statement) QuotedNames() []string { return slices.Clone(s.quotedNames) }
+
+// distinct drops, in place, each name that has been seen before.
+func distinct(names []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(names, func(name string) bool {
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
+	})
+}
