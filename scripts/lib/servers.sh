@@ -7,14 +7,14 @@
 #   NAME_url       prints its address
 #
 # The last three may use $port and the nine ports after it, and the random password $secret.
-# A service with only the first is one that each test starts for itself.
+# A service with only the first is a program that each test starts for itself.
 # shellcheck disable=SC2154 # scripts/services sets the variables
 
-redis_install() { installed redis-server || from_conda redis-server || from_debian redis-server; }
+redis-server_install() { installed redis-server || from_conda redis-server || from_debian redis-server; }
 
 mailpit_install() { installed mailpit || from_conda mailpit; }
 
-# Debian comes first, as the user that root runs it as cannot read root's cache.
+# Debian comes first: under root the server runs as nobody, who cannot read root's cache.
 postgres_install() { installed initdb || from_debian postgresql || from_conda postgresql; }
 
 postgres_run() {
