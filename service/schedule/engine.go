@@ -16,7 +16,11 @@ const (
 	Trino    EngineType = "TRINO"
 	DuckDB   EngineType = "DUCKDB"
 	Postgres EngineType = "POSTGRES"
+	MySQL    EngineType = "MYSQL"
 )
+
+// EngineTypes lists every engine.
+var EngineTypes = []EngineType{Trino, DuckDB, Postgres, MySQL}
 
 // Access says whether a statement may change anything.
 type Access string

@@ -98,7 +98,9 @@ type Delivery struct {
 	// Recipient is a bare mail address.
 	Recipient string
 	Notice    Notice
-	Status    DeliveryStatus
+	// Outage names the source whose outage this tells of. A recipient gets one such delivery until it ends.
+	Outage SourceName
+	Status DeliveryStatus
 	// Attempts counts the times that it has been claimed.
 	Attempts      int
 	LastError     string

@@ -39,9 +39,11 @@ type ResultData struct {
 // Result is the stored result of a successful execution.
 type Result struct {
 	ResultData
-	Execution uuid.UUID
-	Tenant    TenantID
-	ExpiresAt time.Time
+	Execution   uuid.UUID
+	Schedule    uuid.UUID
+	Tenant      TenantID
+	ScheduledAt time.Time
+	ExpiresAt   time.Time
 }
 
 // ResultStore keeps results, compressed.
@@ -53,6 +55,14 @@ type ResultStore interface {
 	Open(ctx context.Context, data ResultData) (ResultReader, error)
 	// Remove deletes a file. One that is already gone is not an error.
 	Remove(ctx context.Context, key string) error
+	// Files lists every result file, finished or not.
+	Files(ctx context.Context) iter.Seq2[ResultFile, error]
+}
+
+// ResultFile is a file in the result store, with the attempt that wrote it.
+type ResultFile struct {
+	Key              string
+	Execution, Token uuid.UUID
 }
 
 // ResultWriter must be ended by Commit or Abort.
