@@ -9,12 +9,12 @@ import (
 	"github.com/dustin/go-humanize/english"
 )
 
-const (
-	onlyZero       set = 1
-	maxListedTimes     = 6
-)
+const maxListedTimes = 6
 
-var everyMonth = between(1, 12)
+var (
+	onlyZero   = between(0, 0)
+	everyMonth = between(1, 12)
+)
 
 // Describe implements Rule. It works from the parsed values, so it tells what an expression does,
 // which is not always what it seems to say: */90 in the minute field is once an hour.

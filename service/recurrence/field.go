@@ -169,7 +169,7 @@ func (r *dateRule) add(item string) error {
 	if offset, fromEnd := strings.CutPrefix(date, "L-"); fromEnd {
 		switch n := number(offset); {
 		case n < 0 || n > 30:
-			return errors.New("L- takes the number of days before the last, up to 30, as in L-2")
+			return errors.New("after L- comes the number of days before the last, up to 30, as in L-2")
 		case nearest:
 			r.nearBeforeLast.add(n)
 		default:
