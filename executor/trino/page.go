@@ -1,0 +1,112 @@
+package trino
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	client "github.com/trinodb/trino-go-client/trino"
+)
+
+var (
+	errMalformedPage = errors.New("a page is malformed")
+	// errShortPage is for a reply that ended early with nothing else to show it, as behind an HTTP/1.0 gateway.
+	errShortPage = errors.New("a page was cut short")
+)
+
+// page is one reply in a query's series. Its rows and columns point into its body.
+type page struct {
+	envelope
+	header  http.Header
+	body    bytes.Buffer
+	columns []byte
+	rows    []jsonValue
+	// rest is the page without its rows and columns. It outlives the page.
+	rest []byte
+}
+
+// envelope is what a page says about its query.
+type envelope struct {
+	ID          string           `json:"id"`
+	NextURI     string           `json:"nextUri"`
+	UpdateType  string           `json:"updateType"`
+	UpdateCount *int64           `json:"updateCount"`
+	Error       *client.ErrTrino `json:"error"`
+	Stats       struct {
+		State     string      `json:"state"`
+		RootStage *stageStats `json:"rootStage"`
+	} `json:"stats"`
+}
+
+type stageStats struct {
+	State     string       `json:"state"`
+	SubStages []stageStats `json:"subStages"`
+}
+
+// committing reports whether a write has nothing left to do but commit. That is the
+// root stage's job, once the stages that feed it have finished.
+func (e *envelope) committing() bool {
+	if e.UpdateCount != nil || e.Stats.State == "FINISHING" {
+		return true
+	}
+	root := e.Stats.RootStage
+	return root != nil && !slices.ContainsFunc(root.SubStages, func(s stageStats) bool { return s.State != "FINISHED" })
+}
+
+var pages = sync.Pool{New: func() any { return new(page) }}
+
+func newPage() *page { return pages.Get().(*page) }
+
+func (p *page) release() {
+	p.body.Reset()
+	*p = page{body: p.body, rows: p.rows[:0]}
+	pages.Put(p)
+}
+
+// parse splits the body. A page that it accepts is valid JSON, in UTF-8, throughout.
+func (p *page) parse() error {
+	body := p.body.Bytes()
+	s := scanner{text: body}
+	p.rest = append(make([]byte, 0, 1024), '{')
+	s.each('{', '}', func() { p.member(&s) })
+	p.rest = append(p.rest, '}')
+
+	switch {
+	case s.short:
+		return errShortPage
+	case s.bad || !gjson.ValidBytes(body) || !utf8.Valid(body):
+		return fmt.Errorf("%w: it is not a JSON object with its rows in a list", errMalformedPage)
+	case json.Unmarshal(p.rest, &p.envelope) != nil || !isWord(p.ID) || len(p.ID) > maxSettingLength:
+		return fmt.Errorf("%w: it describes no query", errMalformedPage)
+	case p.Error != nil && p.Error.ErrorName == "":
+		return fmt.Errorf("%w: its error has no name", errMalformedPage)
+	}
+	return nil
+}
+
+func (p *page) member(s *scanner) {
+	key := s.value().text
+	s.expect(':')
+	// encoding/json, which reads the rest, matches keys in any spelling; so must this.
+	name := []byte(gjson.ParseBytes(key).Str)
+	switch {
+	case bytes.EqualFold(name, []byte("data")) && s.peek() != 'n':
+		s.each('[', ']', func() {
+			s.bad = s.bad || s.peek() != '['
+			p.rows = append(p.rows, s.value())
+		})
+	case bytes.EqualFold(name, []byte("columns")):
+		p.columns = s.value().text
+	default:
+		if len(p.rest) > 1 {
+			p.rest = append(p.rest, ',')
+		}
+		p.rest = append(append(append(p.rest, key...), ':'), s.value().text...)
+	}
+}
