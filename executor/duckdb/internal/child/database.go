@@ -1,0 +1,122 @@
+//go:build cgo && unix
+
+package child
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	capi "github.com/duckdb/duckdb-go-bindings"
+	"github.com/gofrs/flock"
+
+	"qsched/executor/duckdb/internal/wire"
+)
+
+// SpillFactor bounds a tenant's temporary files, as a multiple of its memory.
+const SpillFactor = 10
+
+const (
+	catalog         = "tenant_db"
+	memoryPerThread = 256 << 20
+	// lockPatience covers the process of a node that has died, which exits within wire.Grace.
+	lockPatience = 5 * wire.Grace
+)
+
+// database is a tenant's folder, which holds the database, the files that SQL may name, and temporary files.
+type database struct {
+	handle capi.Database
+	lock   *flock.Flock
+	// paths removes the folder's place on the node from a message.
+	paths *strings.Replacer
+}
+
+func threadsFor(memory int64) int {
+	return min(runtime.GOMAXPROCS(0), max(2, int(memory/memoryPerThread)))
+}
+
+func openDatabase(settings wire.Settings) (*database, error) {
+	if err := os.MkdirAll(filepath.Join(settings.Dir, "files"), 0o700); err != nil {
+		return nil, err
+	}
+	dir, err := filepath.EvalSymlinks(settings.Dir)
+	if err != nil {
+		return nil, err
+	}
+	files, spill := filepath.Join(dir, "files"), filepath.Join(dir, "spill")
+	db := &database{
+		lock:  flock.New(filepath.Join(dir, "lock")),
+		paths: strings.NewReplacer(files+"/", "", files, ".", dir, "..", filepath.Dir(dir), "../.."),
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	if _, err := db.lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("wait for another process to leave %s: %w", dir, err)
+	}
+	if err := errors.Join(os.RemoveAll(spill), os.Chdir(files)); err != nil {
+		return nil, err
+	}
+	if err := db.open(filepath.Join(dir, catalog+".duckdb"), spill, settings.MemoryBytes); err != nil {
+		return nil, err
+	}
+	return db, db.confine(files)
+}
+
+// open passes the options that must hold while the write-ahead log is replayed.
+func (db *database) open(path, spill string, memory int64) error {
+	threads := strconv.Itoa(threadsFor(memory))
+	var config capi.Config
+	capi.CreateConfig(&config)
+	defer capi.DestroyConfig(&config)
+	for name, value := range map[string]string{
+		// DuckDB spills at this limit, but counts only part of what it allocates.
+		"memory_limit":                 fmt.Sprint(memory/2, "B"),
+		"max_temp_directory_size":      fmt.Sprint(memory*SpillFactor, "B"),
+		"temp_directory":               spill,
+		"threads":                      threads,
+		"async_threads":                threads,
+		"autoinstall_known_extensions": "false",
+		"autoload_known_extensions":    "false",
+		"allow_persistent_secrets":     "false",
+	} {
+		if capi.SetConfig(config, name, value) == capi.StateError {
+			return fmt.Errorf("DuckDB refused %s=%s", name, value)
+		}
+	}
+	var message string
+	if capi.OpenExt(path, &db.handle, config, &message) == capi.StateError {
+		return errors.New(message)
+	}
+	return nil
+}
+
+// confine leaves SQL with the files folder and the session's zone. The order matters.
+func (db *database) confine(files string) error {
+	s, failure := db.connect()
+	if failure != nil {
+		return errors.New(failure.Message)
+	}
+	defer s.close()
+	if failure := s.exec(`
+		SET allowed_directories = [` + quote(files, `'`) + `];
+		SET enable_external_access = false;
+		SET GLOBAL errors_as_json = true;
+		SET allowed_configs = ['TimeZone'];
+		SET lock_configuration = true`); failure != nil {
+		return errors.New(failure.Message)
+	}
+	return disableFunctions(s.conn)
+}
+
+func (db *database) close() {
+	capi.Close(&db.handle)
+	db.lock.Close()
+}
+
+func quote(text, mark string) string { return mark + strings.ReplaceAll(text, mark, mark+mark) + mark }
