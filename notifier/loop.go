@@ -50,8 +50,8 @@ type loop struct {
 	outcomes chan schedule.Delivery
 	// unrecorded holds outcomes until the outbox takes them, for however long the database is away.
 	unrecorded map[uuid.UUID]schedule.Delivery
-	// claimsFailing keeps an outage to one line in the log.
-	claimsFailing bool
+	// These keep an outage from filling the log.
+	claimsFailing, recordsFailing bool
 }
 
 // pass records what has ended, and starts a delivery for each free sender.
@@ -109,8 +109,11 @@ func (l *loop) record(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, outboxTimeout)
 	defer cancel()
 	for id, outcome := range l.unrecorded {
-		if err := l.outbox.RecordDelivery(ctx, outcome); err != nil {
+		err := l.outbox.RecordDelivery(ctx, outcome)
+		if err != nil && !l.recordsFailing {
 			l.logger.WarnContext(ctx, "cannot record a delivery yet", "delivery", id, "status", outcome.Status, "error", err)
+		}
+		if l.recordsFailing = err != nil; l.recordsFailing {
 			return
 		}
 		delete(l.unrecorded, id)

@@ -33,7 +33,7 @@ func (s *story) event() view {
 }
 
 func (s *story) failed() view {
-	headline, what := s.name+" failed", "The run failed"
+	headline, what := s.name+" failed", "The run ended with an error"
 	if s.run.Status == schedule.TimedOut {
 		headline, what = s.name+" failed: it timed out", "The run went past its time limit"
 	}
@@ -114,7 +114,7 @@ func (s *story) backfillEnded() view {
 		Tone: good, Label: "Backfill ended", Headline: s.name + ": backfill ended",
 		Summary: fmt.Sprintf("%s of %s succeeded.", number(b.Succeeded), count(b.Succeeded+b.Failed+b.Cancelled, "run")),
 		Facts:   []fact{{"From", s.when(b.From)}, {"To", s.when(b.To)}},
-		Steps:   []step{s.nextRun(), {"To list the runs:", s.scheduleCall("GET", "/executions")}},
+		Steps:   []step{s.nextRun()},
 	}
 	if b.Cancelled > 0 {
 		v.Tone = warning
@@ -126,7 +126,10 @@ func (s *story) backfillEnded() view {
 		v.Facts = append(v.Facts, fact{"Failed", number(b.Failed)})
 	}
 	if v.Tone != good {
-		v.Steps = append(v.Steps, step{"To run only the slots that have not succeeded, backfill the same span again:", s.backfillCall(b.From, b.To)})
+		v.Steps = append(v.Steps, step{
+			"To run only the slots that have not succeeded, backfill the same span again. First check any write whose outcome is unknown.",
+			s.backfillCall(b.From, b.To),
+		})
 	}
 	return v
 }

@@ -42,7 +42,12 @@ func (s *story) checkThenRetry() step {
 	return s.retry("Check the table that the statement writes to. Only if the change is missing, run it again:")
 }
 
-func (s *story) retry(text string) step { return s.runStep(text, "POST", "/retry") }
+func (s *story) retry(text string) step {
+	if !s.run.Status.IsFailure() {
+		return step{}
+	}
+	return s.runStep(text, "POST", "/retry")
+}
 
 func (s *story) result() step {
 	if s.run.ResultExpiresAt.IsZero() {
@@ -60,6 +65,9 @@ func (s *story) makeUp() step {
 }
 
 func (s *story) details() step {
+	if s.Backfill != nil {
+		return step{"To list the runs:", s.scheduleCall("GET", "/executions")}
+	}
 	if s.Execution == nil {
 		return step{"To see the schedule:", s.scheduleCall("GET", "")}
 	}
@@ -67,9 +75,6 @@ func (s *story) details() step {
 }
 
 func (s *story) runStep(text, method, path string) step {
-	if s.Execution == nil {
-		return step{}
-	}
 	return step{text, fmt.Sprintf("%s %s/v1/executions/%s%s", method, s.publicURL, s.run.ID, path)}
 }
 

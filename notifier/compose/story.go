@@ -46,7 +46,7 @@ func (s *story) view() view {
 	v.NextTitle = "What happens next"
 	v.Steps = slices.DeleteFunc(append(v.Steps, s.details()), func(s step) bool { return s.Text == "" })
 	v.Footer = []string{
-		fmt.Sprintf("API calls need your token, as Authorization: Bearer TOKEN, and the header X-Tenant-ID: %s", oneLine(string(s.Tenant))),
+		fmt.Sprintf("API calls need the headers “X-Tenant-ID: %s” and “Authorization: Bearer” with your token.", oneLine(string(s.Tenant))),
 		"Sent by qsched because this schedule names you as a recipient or as its owner. Its owner can change who is told.",
 	}
 	return v
@@ -68,11 +68,14 @@ func (s *story) problem() *problem {
 }
 
 func (s *story) facts() []fact {
-	var facts []fact
-	if s.Execution != nil {
-		facts = s.runFacts()
+	source, zone := fact{"Source", s.source}, fact{"Time zone", s.zone.String()}
+	switch {
+	case s.Execution != nil:
+		return append(s.runFacts(), source, zone)
+	case s.Backfill != nil:
+		return []fact{source, zone}
 	}
-	return append(facts, fact{"Source", s.source}, fact{"Time zone", s.zone.String()})
+	return []fact{source}
 }
 
 func (s *story) runFacts() []fact {
@@ -84,7 +87,7 @@ func (s *story) runFacts() []fact {
 	if run.Trigger == schedule.ByHand {
 		facts = append(facts, fact{"Started", "By hand"})
 	}
-	if !run.StartedAt.IsZero() {
+	if !run.StartedAt.IsZero() && !run.FinishedAt.IsZero() {
 		facts = append(facts, fact{"Ended", s.when(run.FinishedAt)}, fact{"Took", duration(run.FinishedAt.Sub(run.StartedAt))})
 	}
 	if run.Attempts > 1 {

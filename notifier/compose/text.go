@@ -13,8 +13,8 @@ import (
 // Users' and engines' text is cut to these lengths. The API has all of it.
 const (
 	lineRunes    = 300
-	excerptRunes = 2000
-	excerptLines = 25
+	excerptRunes = 1000
+	excerptLines = 15
 )
 
 // oneLine makes text fit for a subject or a sentence.

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/textproto"
@@ -54,6 +55,9 @@ func letterError(what string, err error) *Error {
 }
 
 func insecure(err error) *Error {
+	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+		err = fmt.Errorf("%w: to trust a private authority, add ?ca=FILE to QSCHED_SMTP_URL", err)
+	}
 	return &Error{Public: "no secure connection to the mail server could be made", Cause: err}
 }
 
