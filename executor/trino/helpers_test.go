@@ -59,11 +59,11 @@ func newTable(t *testing.T, engine *Engine) string {
 	return name
 }
 
-// stateOf returns a query's state and error code, as Trino lists them.
-func stateOf(t *testing.T, engine *Engine, id string) string {
+// stateOf returns a query's state and error code, as Trino lists them for its owner.
+func stateOf(t *testing.T, engine *Engine, owner schedule.Query, id string) string {
 	t.Helper()
 	query := write("SELECT state, error_code FROM system.runtime.queries WHERE query_id = '" + id + "'")
-	return strings.Join(enginetest.MustRun(t, engine, query).Rows, " ")
+	return strings.Join(enginetest.MustRun(t, engine, as(owner.RunAs.ID, owner.Tenant, query)).Rows, " ")
 }
 
 const cancelled = `["FAILED","USER_CANCELED"]`

@@ -45,18 +45,30 @@ type envelope struct {
 }
 
 type stageStats struct {
-	State     string       `json:"state"`
-	SubStages []stageStats `json:"subStages"`
+	State           string       `json:"state"`
+	TotalSplits     int64        `json:"totalSplits"`
+	CompletedSplits int64        `json:"completedSplits"`
+	ProcessedRows   int64        `json:"processedRows"`
+	SubStages       []stageStats `json:"subStages"`
 }
 
-// committing reports whether a write has nothing left to do but commit. That is the
-// root stage's job, once the stages that feed it have finished.
+// committing reports whether a write may have begun to commit. That is the root stage's job, and its
+// only input is what writers report as they end. Its figures can lag, so the writers' count too.
 func (e *envelope) committing() bool {
 	if e.UpdateCount != nil || e.Stats.State == "FINISHING" {
 		return true
 	}
 	root := e.Stats.RootStage
-	return root != nil && !slices.ContainsFunc(root.SubStages, func(s stageStats) bool { return s.State != "FINISHED" })
+	return root != nil && (root.ProcessedRows > 0 || !slices.ContainsFunc(root.SubStages, stageStats.stillWriting))
+}
+
+// stillWriting cannot go by the state alone: a cancel leaves some stages FINISHED.
+func (s stageStats) stillWriting() bool {
+	return s.State != "FINISHED" || s.ProcessedRows == 0 || s.hasWorkLeft()
+}
+
+func (s stageStats) hasWorkLeft() bool {
+	return s.CompletedSplits < s.TotalSplits || slices.ContainsFunc(s.SubStages, stageStats.hasWorkLeft)
 }
 
 var pages = sync.Pool{New: func() any { return new(page) }}
@@ -95,8 +107,12 @@ func (p *page) member(s *scanner) {
 	s.expect(':')
 	// encoding/json, which reads the rest, matches keys in any spelling; so must this.
 	name := []byte(gjson.ParseBytes(key).Str)
+	isData := bytes.EqualFold(name, []byte("data"))
+	if isData {
+		p.rows = p.rows[:0] // of a repeated key, the last counts
+	}
 	switch {
-	case bytes.EqualFold(name, []byte("data")) && s.peek() != 'n':
+	case isData && s.peek() != 'n':
 		s.each('[', ']', func() {
 			s.bad = s.bad || s.peek() != '['
 			p.rows = append(p.rows, s.value())

@@ -1,0 +1,72 @@
+package trino
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+	"testing"
+
+	"qsched/service/schedule"
+)
+
+const trickyPage = `{"id":"q","warnings":[{"data":[[0]]}],"infoUri":"\"data\":[[0]]\\",` +
+	`"columns":[{"name":"data","type":"json"}], "d\u0061ta" : [ ["]\\\"[,",{"a":[1,2]}] ,` + "\n" + `[null, -1.5e3]],"stats":{"state":"RUNNING"}}`
+
+func parsePage(text []byte) (*page, error) {
+	p := new(page)
+	p.body.Write(text)
+	return p, p.parse()
+}
+
+func TestOnlyTheTopLevelDataIsRows(t *testing.T) {
+	p, err := parsePage([]byte(trickyPage))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var rows []string
+	for _, row := range p.rows {
+		rows = append(rows, string(new(result).tidy(row)))
+	}
+	if want := []string{`["]\\\"[,",{"a":[1,2]}]`, `[null,-1.5e3]`}; !slices.Equal(rows, want) {
+		t.Errorf("got the rows %s, want %s", rows, want)
+	}
+	if want := `{"id":"q","warnings":[{"data":[[0]]}],"infoUri":"\"data\":[[0]]\\","stats":{"state":"RUNNING"}}`; string(p.rest) != want {
+		t.Errorf("got the rest %s, want %s", p.rest, want)
+	}
+}
+
+func TestPageCutAnywhereIsKnownToBeShort(t *testing.T) {
+	for length := range len(trickyPage) {
+		if _, err := parsePage([]byte(trickyPage[:length])); !errors.Is(err, errShortPage) {
+			t.Errorf("%s: got %v", trickyPage[:length], err)
+		}
+	}
+}
+
+// FuzzPage holds the scanner to encoding/json's reading of the same text.
+func FuzzPage(f *testing.F) {
+	f.Add([]byte(trickyPage))
+	f.Add([]byte(`{"id":"q","data":[[],["{\"a\": 1}","\"x\""],[[[]]]]}`))
+	f.Add([]byte(`{"data":null,"id":"q","updateCount":3}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		p, err := parsePage(text)
+		if err != nil {
+			return
+		}
+		var want struct{ Data []json.RawMessage }
+		if err := json.Unmarshal(text, &want); err != nil || len(want.Data) != len(p.rows) {
+			t.Fatalf("got %d rows, want %d (%v)", len(p.rows), len(want.Data), err)
+		}
+		for i, row := range p.rows {
+			var cells []json.RawMessage
+			if err := json.Unmarshal(want.Data[i], &cells); err != nil || !bytes.Equal(row.text, want.Data[i]) || widthOf(row) != len(cells) {
+				t.Fatalf("got the row %s of width %d, want %s (%v)", row.text, widthOf(row), want.Data[i], err)
+			}
+			allJSON := &result{columns: slices.Repeat([]schedule.Column{{Type: "json"}}, len(cells)), hasJSON: len(cells) > 0}
+			if line := allJSON.tidy(row); !json.Valid(line) || bytes.ContainsAny(line, "\r\n") {
+				t.Fatalf("%s became %s", row.text, line)
+			}
+		}
+	})
+}
