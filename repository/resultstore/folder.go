@@ -78,7 +78,7 @@ func (f folder) read(_ context.Context, key string) ([]byte, error) { return os.
 
 // writeOnce links a finished file into place: unlike a rename, that never replaces a rival's.
 func (f folder) writeOnce(_ context.Context, key string, content []byte) error {
-	draft, err := os.CreateTemp(string(f), key+".*")
+	draft, err := os.CreateTemp(string(f), ".draft-")
 	if err != nil {
 		return err
 	}

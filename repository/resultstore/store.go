@@ -57,8 +57,9 @@ type Store struct{ backend backend }
 
 var _ schedule.ResultStore = (*Store)(nil)
 
-// Open returns the store at a file:// or s3:// URL. Its errors never repeat the URL, which may hold a secret.
-func Open(ctx context.Context, url string) (*Store, error) {
+// Open returns the store at a file:// or s3:// URL, without contacting S3.
+// Its errors never repeat the URL, which may hold a secret.
+func Open(_ context.Context, url string) (*Store, error) {
 	var (
 		store Store
 		err   error
@@ -66,6 +67,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	switch scheme, rest, _ := strings.Cut(strings.TrimSpace(url), "://"); strings.ToLower(scheme) {
 	case "file":
 		store.backend, err = openFolder(rest)
+	case "s3":
+		store.backend, err = openBucket(rest)
 	default:
 		err = errors.New("the URL must look like file:///var/lib/qsched/results or s3://bucket/prefix")
 	}

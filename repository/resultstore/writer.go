@@ -61,8 +61,8 @@ func (w *writer) Row(row []byte) *schedule.Failure {
 		return w.ended()
 	case len(row) > maxRowBytes:
 		return w.fail(schedule.Failuref(schedule.Permanent, schedule.CodeResultTooLarge,
-			"row %d takes %s, and one row may take at most %s: select fewer or shorter values",
-			w.footer.rowCount+int64(w.waitingRows)+1, humanize.IBytes(uint64(len(row))), humanize.IBytes(maxRowBytes)))
+			"row %d is larger than %s, the most that one row may take: select fewer or shorter values",
+			w.footer.rowCount+int64(w.waitingRows)+1, humanize.IBytes(maxRowBytes)))
 	case bytes.IndexByte(row, '\n') >= 0:
 		return w.fail(schedule.Failuref(schedule.Permanent, schedule.CodeInternal, "the engine's row spans several lines"))
 	}
