@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 package duckdb
 
@@ -158,12 +158,16 @@ func (e *Engine) explainLoss(lease *lease, execution uuid.UUID, abandoned bool) 
 // as the allocation that fails need not be the greedy one's.
 func (e *Engine) outOfMemory(lease *lease, execution uuid.UUID) *schedule.Failure {
 	e.suspects.Add(execution, struct{}{})
+	e.pool.retire(lease.process) // its allocators keep what they have taken
 	limit := humanize.IBytes(uint64(e.config.MemoryBytes))
 	if lease.shared.Load() {
 		return interrupted("the tenant's DuckDB statements together needed more than " + limit + " of memory")
 	}
-	e.pool.retire(lease.process) // its allocators keep what they have taken
-	return schedule.Failuref(schedule.Permanent, schedule.CodeOutOfMemory,
+	kind := schedule.Transient // earlier statements may have left the process short, so a fresh one deserves a try
+	if lease.alone {
+		kind = schedule.Permanent
+	}
+	return schedule.Failuref(kind, schedule.CodeOutOfMemory,
 		"the statement needs more than DuckDB may use: %s of memory, and %d times that in temporary files; "+
 			"make it lighter, or raise %s", limit, child.SpillFactor, memorySetting)
 }

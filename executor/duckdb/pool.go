@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 package duckdb
 
@@ -16,7 +16,7 @@ import (
 const (
 	// memoryPerStatement sets how many of a tenant's statements run at once.
 	// Each takes a thread's stack and a buffer of rows before it has done any work.
-	memoryPerStatement = 32 << 20
+	memoryPerStatement = 64 << 20
 	// minTurn is how long a busy process keeps its place when others wait, so that starting it was worth while.
 	minTurn = time.Second
 )

@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 package duckdb
 
@@ -30,7 +30,8 @@ const (
 )
 
 // lastWordsOfMemory matches what Go, C++ and the C library print when they cannot allocate.
-var lastWordsOfMemory = regexp.MustCompile(`(?i)out of memory|cannot allocate memory|bad_alloc|pthread_create failed`)
+// Go's collector does not check the allocation of its spanQueue, and faults there instead.
+var lastWordsOfMemory = regexp.MustCompile(`(?i)out of memory|cannot allocate memory|bad_alloc|pthread_create failed|spanQueue`)
 
 // process is the node's handle on a tenant's child process.
 type process struct {

@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 package child
 
@@ -12,10 +12,11 @@ import (
 
 // Codes that the process acts on. Those ending in _ERROR are DuckDB's names for its errors.
 const (
-	codeNotAllowed  = "NOT_SUPPORTED"
-	codeTransaction = "TRANSACTIONCONTEXT_ERROR"
-	codeConstraint  = "CONSTRAINT_ERROR"
-	codePermission  = "PERMISSION_ERROR"
+	codeNotAllowed   = "NOT_SUPPORTED"
+	codeTransaction  = "TRANSACTIONCONTEXT_ERROR"
+	codeConstraint   = "CONSTRAINT_ERROR"
+	codeInvalidInput = "INVALID_INPUT_ERROR"
+	codePermission   = "PERMISSION_ERROR"
 )
 
 // exception is an error as DuckDB spells it under errors_as_json.

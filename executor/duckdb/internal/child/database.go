@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 package child
 
@@ -96,7 +96,7 @@ func (db *database) open(path, spill string, memory int64) error {
 	return nil
 }
 
-// confine leaves SQL with the files folder and the session's zone. The order matters.
+// confine leaves SQL with the files folder and what a session has to set. The order matters.
 func (db *database) confine(files string) error {
 	s, failure := db.connect()
 	if failure != nil {
@@ -107,11 +107,11 @@ func (db *database) confine(files string) error {
 		SET allowed_directories = [` + quote(files, `'`) + `];
 		SET enable_external_access = false;
 		SET GLOBAL errors_as_json = true;
-		SET allowed_configs = ['TimeZone'];
+		SET allowed_configs = ['TimeZone', 'max_streaming_buffer_size'];
 		SET lock_configuration = true`); failure != nil {
 		return errors.New(failure.Message)
 	}
-	return disableFunctions(s.conn)
+	return nil
 }
 
 func (db *database) close() {

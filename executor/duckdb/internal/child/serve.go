@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 // Package child is a tenant's process: it opens that tenant's database and runs what the node sends.
 //

@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 package child
 
@@ -51,7 +51,8 @@ func (db *database) run(ctx context.Context, request wire.Request, out *wire.Con
 }
 
 func preamble(request wire.Request) string {
-	sql := "SET SESSION TimeZone = " + quote(request.Zone, `'`) + ";"
+	// By default a statement buffers 10 MiB of rows, which many at once cannot afford.
+	sql := "SET max_streaming_buffer_size = '1MiB'; SET SESSION TimeZone = " + quote(request.Zone, `'`) + ";"
 	if request.Schema != "" {
 		sql += "USE " + catalog + "." + quote(request.Schema, `"`) + ";"
 	}
@@ -106,12 +107,15 @@ func (s *session) interruptWhenDone(ctx context.Context) (disarm func()) {
 }
 
 func (s *session) execute(ctx context.Context, request wire.Request, out *wire.Conn) (rows int64, failure *wire.Error) {
+	if failure := s.permitWords(request); failure != nil {
+		return 0, failure
+	}
 	var prepared capi.PreparedStatement
 	defer capi.DestroyPrepare(&prepared)
 	if capi.Prepare(s.conn, request.SQL, &prepared) == capi.StateError { // it refuses several statements
 		return 0, s.db.classify(capi.PrepareError(prepared))
 	}
-	if failure := permit(prepared, request.Write); failure != nil {
+	if failure := permitKind(prepared, request.Write); failure != nil {
 		return 0, failure
 	}
 	// A parameter that fails to bind is reported as missing when the statement runs.
@@ -140,24 +144,4 @@ func (s *session) execute(ctx context.Context, request wire.Request, out *wire.C
 		failure.Uncertain = request.Write && mayWriteFiles.MatchString(request.SQL)
 	}
 	return rows, failure
-}
-
-// permit refuses a write under read access, and whatever would outlast the session without being data.
-func permit(prepared capi.PreparedStatement, write bool) *wire.Error {
-	kind := capi.PreparedStatementType(prepared)
-	switch {
-	case kind == capi.StatementTypeSelect, kind == capi.StatementTypeExplain, kind == capi.StatementTypeMulti: // a PIVOT
-		return nil
-	case !write:
-		return wire.Errorf(schedule.Permanent, schedule.CodeReadOnly, "only a query can run with READ access")
-	case kind == capi.StatementTypeTransaction:
-		return wire.Errorf(schedule.Permanent, codeNotAllowed, "each statement already runs in a transaction of its own")
-	case kind == capi.StatementTypeAttach, kind == capi.StatementTypeDetach, kind == capi.StatementTypeLoad,
-		kind == capi.StatementTypePragma,
-		// Of all that can be created, only a secret answers "Success".
-		kind == capi.StatementTypeCreate && capi.PreparedStatementColumnName(prepared, 0) == "Success":
-		return wire.Errorf(schedule.Permanent, codeNotAllowed,
-			"attached databases, extensions, secrets and pragmas are not available, as they would affect other statements")
-	}
-	return nil
 }

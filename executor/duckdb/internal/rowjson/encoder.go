@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 // Package rowjson writes DuckDB's results as exact JSON, straight from its column vectors.
 package rowjson
@@ -12,8 +12,12 @@ import (
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 
+	"qsched/executor/duckdb/internal/wire"
 	"qsched/service/schedule"
 )
+
+// maxBytes is where encoding gives up, so that a row that will be refused takes little memory.
+const maxBytes = wire.BatchBytes + wire.MaxRowBytes
 
 // Encoder encodes one result, a chunk at a time.
 type Encoder struct{ columns []*vector }
@@ -42,7 +46,8 @@ func (e *Encoder) Load(chunk capi.DataChunk) int {
 	return int(capi.DataChunkGetSize(chunk))
 }
 
-// AppendRow appends a row of the chunk as an array.
+// AppendRow appends a row of the chunk as an array, to a batch that is not yet full.
+// A row longer than wire.MaxRowBytes is cut short somewhere past that length.
 func (e *Encoder) AppendRow(dst []byte, row int) []byte { return appendTuple(dst, e.columns, row) }
 
 // vector is a column, or a part of a nested one: how to encode its type, and where the chunk's values are.
@@ -99,7 +104,7 @@ func (v *vector) span(row int) (first, count int) {
 // appendEach appends count items, with commas, between a pair of brackets.
 func appendEach(dst []byte, brackets string, count int, item func(dst []byte, i int) []byte) []byte {
 	dst = append(dst, brackets[0])
-	for i := range count {
+	for i := 0; i < count && len(dst) <= maxBytes; i++ {
 		if i > 0 {
 			dst = append(dst, ',')
 		}

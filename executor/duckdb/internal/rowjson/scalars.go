@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 package rowjson
 
@@ -30,6 +30,8 @@ type scalar struct {
 	width  int
 	append func(dst, cell []byte) []byte
 }
+
+func (s scalar) write(dst, cell []byte) []byte { return s.append(dst, cell[:min(len(cell), maxBytes)]) }
 
 var scalars = map[capi.Type]scalar{
 	capi.TypeSQLNull:     {`"NULL"`, 0, func(dst, _ []byte) []byte { return append(dst, "null"...) }},

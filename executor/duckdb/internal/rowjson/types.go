@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 package rowjson
 
@@ -44,7 +44,7 @@ func newVector(logical capi.LogicalType, zone *time.Location) (*vector, error) {
 			return nil, errors.New("a result cannot hold its type; cast it to VARCHAR")
 		}
 		v.typeName = s.name
-		v.encode = func(dst []byte, row int) []byte { return s.append(dst, v.cell(row, s.width)) }
+		v.encode = func(dst []byte, row int) []byte { return s.write(dst, v.cell(row, s.width)) }
 	}
 	return v, nil
 }

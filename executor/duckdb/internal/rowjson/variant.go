@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 package rowjson
 
@@ -68,13 +68,13 @@ func (v variant) appendValue(dst []byte, row, index int) []byte {
 		digits, data := cutVarint(data)
 		scale, data := cutVarint(data)
 		s := decimal(digits, scale)
-		return s.append(dst, data[:s.width])
+		return s.write(dst, data[:s.width])
 	}
 	s, _ := plainScalar(variantScalars[tag], v.zone)
 	if s.width == varying {
 		s.width, data = cutVarint(data)
 	}
-	return s.append(dst, data[:s.width])
+	return s.write(dst, data[:s.width])
 }
 
 func (v variant) appendMembers(dst []byte, brackets string, row int, data []byte) []byte {

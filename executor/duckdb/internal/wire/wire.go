@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && (linux || darwin)
 
 // Package wire is what a node and a tenant's process say to each other.
 //
@@ -30,7 +30,7 @@ const (
 	// Grace is how long a statement or a process may take to stop before the process is ended by force.
 	Grace = 3 * time.Second
 	// MaxRowBytes bounds one row's JSON, and so the memory that a result takes in the node.
-	MaxRowBytes = 64 << 20
+	MaxRowBytes = 16 << 20
 	// BatchBytes is the size at which a Rows frame is full.
 	BatchBytes = 64 << 10
 )
