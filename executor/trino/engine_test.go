@@ -73,6 +73,13 @@ func TestErrorsPointIntoTheAuthorsSQL(t *testing.T) {
 	}
 }
 
+func TestMessageThatQuotesDataIsStorable(t *testing.T) {
+	failure := enginetest.MustFail(t, openShared(t), read("SELECT fail(rpad('a' || chr(0), 50000, 'b'))"))
+	if !strings.HasPrefix(failure.Message, "a\uFFFDb") || len([]rune(failure.Message)) != maxMessageLength {
+		t.Errorf("got %d bytes: %.20q", len(failure.Message), failure.Message)
+	}
+}
+
 func TestParametersKeepTheirTypes(t *testing.T) {
 	engine := openShared(t)
 	for valueType, c := range map[schedule.ValueType]struct{ text, want string }{

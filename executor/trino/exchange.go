@@ -56,7 +56,7 @@ func (x *exchange) roundTrip(request *http.Request) (*http.Response, error) {
 	}
 	x.last = page.envelope
 	x.committing = x.committing || page.committing()
-	if x.result == nil {
+	if x.result == nil || x.stopping && !x.once {
 		page.release()
 	} else {
 		x.result.take(page)

@@ -59,11 +59,16 @@ func queryFailure(cause *client.ErrTrino) *schedule.Failure {
 	if !special && cause.ErrorType == userError {
 		kind = schedule.Permanent
 	}
-	failure := schedule.Failuref(kind, fmt.Sprintf("%.100s", cause.ErrorName), "%.*s", maxMessageLength, cause.Message)
+	failure := schedule.Failuref(kind, storable(cause.ErrorName, 100), "%s", storable(cause.Message, maxMessageLength))
 	if failure.Code == schedule.CodeReadOnly {
 		failure.Message += "; set access to WRITE if the statement is meant to change something"
 	}
 	return failure
+}
+
+// storable fits a source's text for a database: at most limit characters, in UTF-8, with no NUL.
+func storable(text string, limit int) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(fmt.Sprintf("%.*s", limit, text), "\x00", "\uFFFD"), "\uFFFD")
 }
 
 func endedFromOutside(cause *client.ErrTrino) bool {

@@ -135,7 +135,7 @@ func TestWriteWhoseOutcomeIsLost(t *testing.T) {
 	direct := openShared(t)
 	table := newTable(t, direct)
 	enginetest.MustRun(t, direct, write("CREATE TABLE "+table+" (n INTEGER)"))
-	engine := behindGateway(t, func(w http.ResponseWriter, r *http.Request, forward func() *httptest.ResponseRecorder) {
+	engine := behindGateway(t, func(w http.ResponseWriter, _ *http.Request, forward func() *httptest.ResponseRecorder) {
 		reply := forward()
 		if hasRows(reply) {
 			hangUp()
@@ -212,7 +212,7 @@ func TestRequestsCarryNoSQLInHeaders(t *testing.T) {
 func TestTransactionAlwaysEnds(t *testing.T) {
 	var started, cleared atomic.Int32
 	var onBegin atomic.Pointer[context.CancelFunc]
-	engine := behindGateway(t, func(w http.ResponseWriter, r *http.Request, forward func() *httptest.ResponseRecorder) {
+	engine := behindGateway(t, func(w http.ResponseWriter, _ *http.Request, forward func() *httptest.ResponseRecorder) {
 		reply := forward()
 		if reply.Header().Get("X-Trino-Started-Transaction-Id") != "" && !bytes.Contains(reply.Body.Bytes(), []byte("nextUri")) {
 			started.Add(1)

@@ -119,7 +119,7 @@ func (l *link) quote(response *http.Response) string {
 	}
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxQuotedBytes))
 	line, _, _ := strings.Cut(strings.TrimSpace(string(body)), "\n")
-	return fmt.Sprintf("%.300s", l.redact(line))
+	return storable(l.redact(line), 300)
 }
 
 // redact guards against a server that echoes a request.

@@ -150,6 +150,7 @@ func TestPagesThatAreNotTrinos(t *testing.T) {
 		"a row too narrow":   columns + `"data":[[ ]]}`,
 		"a row too deep":     columns + `"data":[` + strings.Repeat("[", 5000) + strings.Repeat("]", 5000) + `]}`,
 		"deep after the end": columns + `"data":[[1]]}` + strings.Repeat("[", 5000),
+		"endless status":     `{"id":"q","stats":{"rootStage":{"subStages":[{}` + strings.Repeat(",{}", 2<<20) + `]}}}`,
 		"no columns":         `{"id":"q","data":[[1]]}`,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -20,13 +21,16 @@ var (
 	errShortPage = errors.New("a page was cut short")
 )
 
-// page is one reply in a query's series. Its rows and columns point into its body.
+// maxDecodedBytes bounds the parts of a page that are decoded, which takes many times their size.
+const maxDecodedBytes = 4 << 20
+
+// page is one reply in a query's series. Its data and columns point into its body.
 type page struct {
 	envelope
 	header  http.Header
 	body    bytes.Buffer
 	columns []byte
-	rows    []jsonValue
+	data    []byte
 	// rest is the page without its rows and columns. It outlives the page.
 	rest []byte
 }
@@ -77,23 +81,29 @@ func newPage() *page { return pages.Get().(*page) }
 
 func (p *page) release() {
 	p.body.Reset()
-	*p = page{body: p.body, rows: p.rows[:0]}
+	*p = page{body: p.body}
 	pages.Put(p)
 }
 
-// parse splits the body. A page that it accepts is valid JSON, in UTF-8, throughout.
+// parse splits the body. The next request waits for this, so checking the data is left to validData.
 func (p *page) parse() error {
 	body := p.body.Bytes()
 	s := scanner{text: body}
 	p.rest = append(make([]byte, 0, 1024), '{')
-	s.each('{', '}', func() { p.member(&s) })
+	s.expect('{')
+	for more := s.peek() != '}'; more; more = s.accept(',') {
+		p.member(&s)
+	}
+	s.expect('}')
 	p.rest = append(p.rest, '}')
 
 	switch {
 	case s.short:
 		return errShortPage
-	case s.bad || !gjson.ValidBytes(body) || !utf8.Valid(body):
-		return fmt.Errorf("%w: it is not a JSON object with its rows in a list", errMalformedPage)
+	case s.bad || len(bytes.TrimSpace(body[s.at:])) > 0:
+		return fmt.Errorf("%w: it is not a JSON object", errMalformedPage)
+	case len(p.rest) > maxDecodedBytes || len(p.columns) > maxDecodedBytes:
+		return fmt.Errorf("%w: its columns or its status are over %d MiB", errMalformedPage, maxDecodedBytes>>20)
 	case json.Unmarshal(p.rest, &p.envelope) != nil || !isWord(p.ID) || len(p.ID) > maxSettingLength:
 		return fmt.Errorf("%w: it describes no query", errMalformedPage)
 	case p.Error != nil && p.Error.ErrorName == "":
@@ -105,24 +115,32 @@ func (p *page) parse() error {
 func (p *page) member(s *scanner) {
 	key := s.value().text
 	s.expect(':')
+	value := s.value().text
 	// encoding/json, which reads the rest, matches keys in any spelling; so must this.
-	name := []byte(gjson.ParseBytes(key).Str)
-	isData := bytes.EqualFold(name, []byte("data"))
-	if isData {
-		p.rows = p.rows[:0] // of a repeated key, the last counts
-	}
-	switch {
-	case isData && s.peek() != 'n':
-		s.each('[', ']', func() {
-			s.bad = s.bad || s.peek() != '['
-			p.rows = append(p.rows, s.value())
-		})
-	case bytes.EqualFold(name, []byte("columns")):
-		p.columns = s.value().text
+	switch name := gjson.ParseBytes(key).Str; {
+	case strings.EqualFold(name, "data"):
+		p.data = value
+	case strings.EqualFold(name, "columns"):
+		p.columns = value
 	default:
 		if len(p.rest) > 1 {
 			p.rest = append(p.rest, ',')
 		}
-		p.rest = append(append(append(p.rest, key...), ':'), s.value().text...)
+		p.rest = append(append(append(p.rest, key...), ':'), value...)
+	}
+}
+
+// validData reports whether the page has no data, or a list in valid JSON and UTF-8.
+func (p *page) validData() bool {
+	return p.data == nil || string(p.data) == "null" || gjson.ValidBytes(p.data) && p.data[0] == '[' && utf8.Valid(p.data)
+}
+
+// rows yields the elements of valid data.
+func (p *page) rows(yield func(jsonValue) bool) {
+	s := scanner{text: p.data}
+	for s.accept('[') && s.peek() != ']' || s.accept(',') {
+		if !yield(s.value()) {
+			return
+		}
 	}
 }

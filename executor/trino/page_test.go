@@ -2,8 +2,10 @@ package trino
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -25,7 +27,7 @@ func TestOnlyTheTopLevelDataIsRows(t *testing.T) {
 		t.Fatal(err)
 	}
 	var rows []string
-	for _, row := range p.rows {
+	for row := range p.rows {
 		rows = append(rows, string(new(result).tidy(row)))
 	}
 	if want := []string{`["]\\\"[,",{"a":[1,2]}]`, `[null,-1.5e3]`}; !slices.Equal(rows, want) {
@@ -51,17 +53,23 @@ func FuzzPage(f *testing.F) {
 	f.Add([]byte(`{"data":null,"id":"q","updateCount":3}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		p, err := parsePage(text)
-		if err != nil {
+		if err != nil || !p.validData() {
 			return
 		}
+		rows := slices.Collect(p.rows)
 		var want struct{ Data []json.RawMessage }
-		if err := json.Unmarshal(text, &want); err != nil || len(want.Data) != len(p.rows) {
-			t.Fatalf("got %d rows, want %d (%v)", len(p.rows), len(want.Data), err)
+		err = json.Unmarshal(text, &want)
+		if !json.Valid(text) { // in its columns, or in data that a repeated key replaces
+			err = json.Unmarshal(fmt.Appendf(nil, `{"data":%s}`, cmp.Or(string(p.data), "null")), &want)
 		}
-		for i, row := range p.rows {
+		if err != nil || len(want.Data) != len(rows) {
+			t.Fatalf("got %d rows, want %d (%v)", len(rows), len(want.Data), err)
+		}
+		for i, row := range rows {
 			var cells []json.RawMessage
-			if err := json.Unmarshal(want.Data[i], &cells); err != nil || !bytes.Equal(row.text, want.Data[i]) || widthOf(row) != len(cells) {
-				t.Fatalf("got the row %s of width %d, want %s (%v)", row.text, widthOf(row), want.Data[i], err)
+			_ = json.Unmarshal(want.Data[i], &cells) // what is not a list has no cells
+			if !bytes.Equal(row.text, want.Data[i]) || widthOf(row) != len(cells) {
+				t.Fatalf("got the row %s of width %d, want %s", row.text, widthOf(row), want.Data[i])
 			}
 			allJSON := &result{columns: slices.Repeat([]schedule.Column{{Type: "json"}}, len(cells)), hasJSON: len(cells) > 0}
 			if line := allJSON.tidy(row); !json.Valid(line) || bytes.ContainsAny(line, "\r\n") {

@@ -70,15 +70,18 @@ func (r *result) deliver(p *page) *schedule.Failure {
 	if r.silent || len(r.columns) == 0 && p.UpdateType != "" {
 		return nil
 	}
-	for _, row := range p.rows {
+	if !p.validData() {
+		return badReply(errors.New("its rows are not a JSON list"))
+	}
+	for row := range p.rows {
 		if widthOf(row) != len(r.columns) || len(r.columns) == 0 {
 			return badReply(errors.New("a row does not match the columns"))
 		}
 		if failure := r.observer.Row(r.tidy(row)); failure != nil {
 			return failure
 		}
+		r.rows++
 	}
-	r.rows += int64(len(p.rows))
 	return nil
 }
 
@@ -102,11 +105,12 @@ func (r *result) describe(p *page) *schedule.Failure {
 
 func isJSON(column schedule.Column) bool { return column.Type == "json" }
 
+// widthOf is 0 for a value that is not a list.
 func widthOf(row jsonValue) int {
-	if s := (scanner{text: row.text, at: 1}); s.peek() == ']' {
+	if s := (scanner{text: row.text}); !s.accept('[') || s.peek() == ']' {
 		return 0
 	}
-	return int(row.commas) + 1
+	return row.commas + 1
 }
 
 // tidy returns a row as the observer takes it. Nearly always, that is as Trino wrote it.

@@ -7,7 +7,7 @@ const maxDepth = 1000
 type jsonValue struct {
 	text []byte
 	// commas counts those between the value's own elements.
-	commas int32
+	commas int
 	// spaced means that there is white space outside its strings.
 	spaced bool
 }
@@ -42,17 +42,6 @@ func (s *scanner) accept(c byte) bool {
 
 func (s *scanner) expect(c byte) {
 	s.bad = !s.accept(c)
-}
-
-// each calls element to scan each element of a list or an object.
-func (s *scanner) each(opener, closer byte, element func()) {
-	if s.expect(opener); s.accept(closer) {
-		return
-	}
-	for more := !s.bad; more; more = s.accept(',') {
-		element()
-	}
-	s.expect(closer)
 }
 
 const (
