@@ -3,7 +3,6 @@ package resultformat
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -47,7 +46,7 @@ func writeCSV(w io.Writer, p page) error {
 			switch {
 			case v.isNull():
 			case v[0] == '"' || v[0] == '[' || v[0] == '{':
-				out = dialect.appendField(out, v.text(), types[i].kind.numeric())
+				out = dialect.appendField(out, types[i].text(v), types[i].numeric())
 			default:
 				out = append(out, v...)
 			}
@@ -74,7 +73,7 @@ func (d *csvDialect) appendField(out, text []byte, numeric bool) []byte {
 	if quoted {
 		out = append(out, '"')
 	}
-	if d.guardFormulas && startsFormula(text) && (!numeric || !negativeNumber.Match(text)) {
+	if d.guardFormulas && startsFormula(text) && (!numeric || !isNumber(text)) {
 		out = append(out, '\'')
 	}
 	if !quoted {
@@ -88,7 +87,11 @@ func (d *csvDialect) appendField(out, text []byte, numeric bool) []byte {
 	return append(out, '"')
 }
 
-var negativeNumber = regexp.MustCompile(`^-([\d.]+([eE][-+]?\d+)?|Infinity)$`)
+// isNumber checks a string in a numeric column, as a source may give any type that name.
+func isNumber(text []byte) bool {
+	_, isDecimal := parseDecimal(text)
+	return isDecimal || string(text) == "-Infinity"
+}
 
 // startsFormula reports whether a spreadsheet could take text for a formula. Some trim
 // spaces first, and some read the full-width signs as the plain ones.

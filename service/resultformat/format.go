@@ -26,9 +26,11 @@ var formats = map[Format]struct {
 	contentType string
 	write       func(io.Writer, page) error
 }{
-	JSON:   {"application/json; charset=utf-8", writeJSON},
-	NDJSON: {"application/x-ndjson", writeNDJSON},
-	CSV:    {"text/csv; charset=utf-8", writeCSV},
+	JSON:    {"application/json; charset=utf-8", writeJSON},
+	NDJSON:  {"application/x-ndjson", writeNDJSON},
+	CSV:     {"text/csv; charset=utf-8", writeCSV},
+	XLSX:    {"application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", writeXLSX},
+	Parquet: {"application/vnd.apache.parquet", writeParquet},
 }
 
 // ContentType returns the format's media type.
@@ -49,8 +51,9 @@ func Write(w io.Writer, result schedule.ResultReader, options Options) error {
 	if !known {
 		return schedule.FieldErrorf(schedule.Invalid, "format", "%q is not one of %v", options.Format, Formats)
 	}
-	if options.Limit < 0 {
-		options.Limit = result.RowCount()
+	options.Offset = min(max(options.Offset, 0), result.RowCount())
+	if left := result.RowCount() - options.Offset; options.Limit < 0 || options.Limit > left {
+		options.Limit = left
 	}
 	return format.write(w, page{result, options})
 }
@@ -70,7 +73,7 @@ func Head(result schedule.ResultReader, rows int) ([][]Cell, error) {
 	err := page{result, Options{Limit: int64(rows)}}.eachRow(func(row []value) error {
 		cells := make([]Cell, len(row))
 		for i, v := range row {
-			cells[i] = Cell{Text: string(v.text()), Null: v.isNull(), Numeric: types[i].kind.numeric()}
+			cells[i] = Cell{Text: string(types[i].text(v)), Null: v.isNull(), Numeric: types[i].numeric()}
 		}
 		head = append(head, cells)
 		return nil

@@ -14,9 +14,12 @@ type kind int
 const (
 	kindText kind = iota // also every type that has no kind of its own
 	kindBoolean
-	kindInteger
+	kindInt32
+	kindInt64
+	kindUint64
 	kindDecimal
-	kindFloat
+	kindFloat32
+	kindFloat64
 	kindDate
 	kindTime
 	kindTimestamp
@@ -26,24 +29,22 @@ const (
 	kindNested
 )
 
-func (k kind) numeric() bool { return k == kindInteger || k == kindDecimal || k == kindFloat }
-
 // spellings holds the engines' type names, in lower case and without their parameters.
 var spellings = map[kind][]string{
-	kindBoolean: {"boolean", "bool"},
-	kindInteger: {
-		"tinyint", "smallint", "mediumint", "int", "integer", "bigint", "hugeint", "year", "oid",
-		"utinyint", "usmallint", "uinteger", "ubigint", "uhugeint", "bignum", "varint",
-	},
-	kindDecimal:   {"decimal", "numeric", "number"},
-	kindFloat:     {"real", "float", "double", "double precision"},
+	kindBoolean:   {"boolean", "bool"},
+	kindInt32:     {"tinyint", "smallint", "mediumint", "int", "integer", "year", "utinyint", "usmallint"},
+	kindInt64:     {"bigint", "uinteger", "oid", "int unsigned", "integer unsigned"},
+	kindUint64:    {"ubigint", "bigint unsigned"},
+	kindDecimal:   {"decimal", "numeric", "number", "hugeint", "uhugeint", "bignum"},
+	kindFloat32:   {"real", "float"},
+	kindFloat64:   {"double", "double precision"},
 	kindDate:      {"date"},
 	kindTime:      {"time", "time without time zone", "time_ns"},
 	kindTimestamp: {"timestamp", "timestamp without time zone", "datetime", "timestamp_s", "timestamp_ms", "timestamp_ns"},
 	kindInstant:   {"timestamp with time zone", "timestamptz"},
 	kindBinary:    {"varbinary", "binary", "bytea", "blob", "tinyblob", "mediumblob", "longblob"},
 	kindUUID:      {"uuid"},
-	kindNested:    {"array", "map", "row", "struct"},
+	kindNested:    {"array", "map", "row", "struct", "tuple", "union", "variant", "json", "jsonb"},
 }
 
 var kinds = func() map[string]kind {
@@ -56,27 +57,41 @@ var kinds = func() map[string]kind {
 	return byName
 }()
 
+// impliedPrecision is for the names that stand in place of a number in brackets.
+var impliedPrecision = map[string]int{"hugeint": 38, "uhugeint": 38, "time_ns": 9, "timestamp_ns": 9}
+
 // columnType is an engine's type, understood.
 type columnType struct {
 	kind kind
-	// name is a key of kinds, or else a type that is treated as text.
-	name string
-	// precision and scale are the numbers in the type's brackets, or 0.
+	// precision counts a decimal's digits, or a time's digits after the second. It is 0 if not given.
 	precision, scale int
 }
 
+func (t columnType) numeric() bool { return t.kind >= kindInt32 && t.kind <= kindFloat64 }
+
+// text keeps a JSON column's strings in their quotes, or "1" would pass for 1.
+func (t columnType) text(v value) []byte {
+	if t.kind == kindNested && !v.isNull() {
+		return v
+	}
+	return v.text()
+}
+
 var (
-	typeNoise      = regexp.MustCompile(`(?s)\(.*\)| unsigned| zerofill`)
+	typeNoise      = regexp.MustCompile(`(?s)\(.*\)| zerofill`)
 	typeParameters = regexp.MustCompile(`^[^(]*\((\d+)(?:, *(\d+))?\)`)
 )
 
 func parseType(spelling string) columnType {
 	spelling = strings.ToLower(spelling)
 	if strings.HasSuffix(spelling, "]") {
-		return columnType{kind: kindNested, name: "array"}
+		return columnType{kind: kindNested}
 	}
-	t := columnType{name: typeNoise.ReplaceAllString(spelling, "")}
-	t.kind = kinds[t.name]
+	name := typeNoise.ReplaceAllString(spelling, "")
+	if _, known := kinds[name]; !known {
+		name = strings.TrimSuffix(name, " unsigned")
+	}
+	t := columnType{kind: kinds[name], precision: impliedPrecision[name]}
 	if numbers := typeParameters.FindStringSubmatch(spelling); numbers != nil {
 		t.precision, _ = strconv.Atoi(numbers[1])
 		t.scale, _ = strconv.Atoi(numbers[2])
