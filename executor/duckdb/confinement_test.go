@@ -4,6 +4,8 @@ package duckdb
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -46,6 +48,20 @@ func TestTenantsHaveTheirOwnTablesAndFiles(t *testing.T) {
 	} {
 		if failure := enginetest.MustFail(t, engine, as("../acme", write(sql))); failure.Code != code || failure.Uncertain || strings.Contains(failure.Message, dir) {
 			t.Errorf("%s: got %#v, want a certain %s without the node's paths", sql, failure, code)
+		}
+	}
+}
+
+func TestNoNetwork(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("DuckDB asked for %s", r.URL)
+	}))
+	defer server.Close()
+	engine := open(t, Config{})
+	for _, sql := range []string{"FROM read_csv('@/in.csv')", "COPY (SELECT 1) TO '@/out.csv'", "INSTALL httpfs FROM '@'"} {
+		failure := enginetest.MustFail(t, engine, write(strings.ReplaceAll(sql, "@", server.URL)))
+		if failure.Kind != schedule.Permanent {
+			t.Errorf("%s: got %#v, want a permanent failure", sql, failure)
 		}
 	}
 }

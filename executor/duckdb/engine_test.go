@@ -137,7 +137,7 @@ func TestParametersWhereOnlyDuckDBTakesThem(t *testing.T) {
 }
 
 func TestFailures(t *testing.T) {
-	engine := open(t, Config{})
+	engine := open(t, Config{MemoryBytes: 8 << 30}) // room for the huge rows under the race detector
 	mustWrite(t, engine, "CREATE TABLE keyed (id INTEGER PRIMARY KEY)", "INSERT INTO keyed VALUES (1)")
 	const badLateRow = "SELECT (CASE WHEN range < 500000 THEN '1' ELSE 'x' END)::INT FROM range(600000)"
 	for sql, want := range map[string]schedule.Failure{

@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -101,8 +103,9 @@ func TestSlowReaderBlocksNobody(t *testing.T) {
 }
 
 func needKernelCap(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux refuses an allocation as it is made")
+	build, _ := debug.ReadBuildInfo()
+	if runtime.GOOS != "linux" || slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("needs Linux's memory cap, without the race detector's shadow memory counted against it")
 	}
 }
 
@@ -128,6 +131,7 @@ func TestGreedyStatements(t *testing.T) {
 }
 
 func TestWorkLargerThanMemorySpills(t *testing.T) {
+	needKernelCap(t)
 	engine := open(t, Config{MemoryBytes: minMemory})
 	rows, err := engine.Run(t.Context(), read("SELECT repeat(md5(range::VARCHAR), 10) FROM range(1000000) ORDER BY hash(range)"), unobserved{})
 	if rows != 1_000_000 || err != nil {
