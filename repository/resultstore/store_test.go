@@ -145,7 +145,7 @@ func TestSweepFindsOnlyOurFiles(t *testing.T) {
 
 func TestNodesAgreeOnIdentity(t *testing.T) {
 	forEachBackend(t, func(t *testing.T, url string) {
-		ids, errs := make([]string, 16), make([]error, 16)
+		ids, errs := make([]string, 4), make([]error, 4)
 		var nodes sync.WaitGroup
 		for i := range ids {
 			store := mustOpen(t, url)

@@ -4,10 +4,16 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
 
+	"qsched/executor/enginetest"
+	"qsched/executor/trino"
+	"qsched/scripts/testenv"
 	"qsched/service/resultformat"
 	"qsched/service/schedule"
 )
@@ -53,5 +59,62 @@ func BenchmarkPage(b *testing.B) {
 	for b.Loop() {
 		options := resultformat.Options{Format: resultformat.JSON, Offset: rand.Int64N(result.RowCount()), Limit: 100}
 		must(b, resultformat.Write(io.Discard, result, options))
+	}
+}
+
+func openTrino(t testing.TB) *trino.Engine {
+	engine, err := trino.Open(trino.Config{URL: testenv.Trino(t), UserTemplate: trino.DefaultUserTemplate, Dial: new(net.Dialer).DialContext, Trusted: true})
+	must(t, err)
+	t.Cleanup(func() { must(t, engine.Close()) })
+	return engine
+}
+
+type rowsOnly struct{ schedule.RowSink }
+
+func (rowsOnly) Sending() *schedule.Failure { return nil }
+func (rowsOnly) Identified(string)          {}
+
+// meter discards a download, and notes when it began and the most memory that the process held.
+type meter struct {
+	firstByte, sampled time.Time
+	peak               uint64
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	now := time.Now()
+	if m.firstByte.IsZero() {
+		m.firstByte = now
+	}
+	if now.Sub(m.sampled) > 10*time.Millisecond {
+		m.sampled, m.peak = now, max(m.peak, heldMemory())
+	}
+	return len(p), nil
+}
+
+func heldMemory() uint64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.Sys - stats.HeapReleased
+}
+
+// BenchmarkLineitem downloads the 6 million rows of TPC-H's lineitem.
+func BenchmarkLineitem(b *testing.B) {
+	engine := openTrino(b)
+	result := record(b, func(sink schedule.RowSink) {
+		_, err := engine.Run(b.Context(), enginetest.Read("SELECT * FROM tpch.sf1.lineitem"), rowsOnly{sink})
+		must(b, err)
+	})
+	for _, format := range resultformat.Formats {
+		b.Run(string(format), func(b *testing.B) {
+			for b.Loop() {
+				runtime.GC() // a pool is emptied by the second collection
+				debug.FreeOSMemory()
+				before, start := heldMemory(), time.Now()
+				m := meter{peak: before}
+				must(b, resultformat.Write(&m, result, whole(format)))
+				b.ReportMetric(float64(m.peak-before)/1e6, "added-MB")
+				b.ReportMetric(m.firstByte.Sub(start).Seconds()*1000, "first-byte-ms")
+			}
+		})
 	}
 }
