@@ -27,6 +27,7 @@ type Statement struct {
 	text         string
 	placeholders []placeholder
 	quotedNames  []string
+	verb         string
 	writes       bool
 }
 
@@ -62,7 +63,7 @@ func Parse(dialect Dialect, sql string) (*Statement, error) {
 	if err := code.checkMarkers(); err != nil {
 		return nil, err
 	}
-	statement := &Statement{text: text, writes: code.writes()}
+	statement := &Statement{text: text, verb: code.text(0), writes: code.writes()}
 	statement.collectNames(code)
 	return statement, nil
 }
@@ -86,6 +87,9 @@ func (s *Statement) collectNames(code *code) {
 // be a read counts as a write. What a function does inside cannot be seen from here, so
 // engines must still enforce read-only access.
 func (s *Statement) Writes() bool { return s.writes }
+
+// Verb returns the statement's first word or sign, in upper case.
+func (s *Statement) Verb() string { return strings.ToUpper(s.verb) }
 
 // Names returns the distinct {{names}} outside strings and comments, in lower case and in order of first use.
 func (s *Statement) Names() []string {

@@ -123,6 +123,12 @@ func TestNames(t *testing.T) {
 	}
 }
 
+func TestVerb(t *testing.T) {
+	if got := mustParse(t, sqltext.Postgres, "/* SELECT */ call p()").Verb(); got != "CALL" {
+		t.Errorf("Verb() = %q, want CALL", got)
+	}
+}
+
 func TestRenderingTracesPositions(t *testing.T) {
 	statement := mustParse(t, sqltext.Postgres, "\ufeffSELECT {{first_value}},\r\n  'é', {{n}}, oops")
 	rendering := statement.Rendering(func(string) string { return "$1::int8" })
