@@ -128,7 +128,7 @@ func (s Subject) hostileStrings(t *testing.T) {
 
 func (s Subject) zones(t *testing.T) {
 	// These two never share a date.
-	for _, name := range []string{"Pacific/Kiritimati", "Pacific/Pago_Pago", "UTC"} {
+	for _, name := range []string{"Pacific/Tongatapu", "Pacific/Pago_Pago", "UTC"} {
 		query := inZone(t, Read("SELECT current_date"), name)
 		today := func() string { return time.Now().In(query.Zone).Format(`["2006-01-02"]`) }
 		before, got, after := today(), MustRun(t, s.Engine, query).Rows[0], today()

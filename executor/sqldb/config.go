@@ -20,7 +20,8 @@ import (
 const (
 	connectTimeout = 10 * time.Second
 	// stopGrace is how long a server has to confirm that it has stopped a statement.
-	stopGrace = 5 * time.Second
+	stopGrace   = 5 * time.Second
+	maxRowBytes = 64 << 20
 )
 
 var errNoConnections = errors.New("a source needs at least one connection")

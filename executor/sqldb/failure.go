@@ -25,6 +25,10 @@ func connectionLost(err error) *schedule.Failure {
 	return schedule.Failuref(schedule.Transient, schedule.CodeConnectionLost, "the connection to the source was lost: %v", err)
 }
 
+func rowTooLarge() *schedule.Failure {
+	return schedule.Failuref(schedule.Permanent, schedule.CodeResultTooLarge, "a row is larger than the limit of %d MB", maxRowBytes>>20)
+}
+
 // unreachable explains a failure to connect that is not the server's verdict on the user.
 func unreachable(ctx context.Context, err error) *schedule.Failure {
 	if ctx.Err() != nil {
@@ -45,12 +49,4 @@ func uncertainIf(uncertain bool, failure *schedule.Failure) *schedule.Failure {
 	marked := *failure
 	marked.Uncertain = uncertain
 	return &marked
-}
-
-// asError keeps a nil failure from becoming an error that is not nil.
-func asError(failure *schedule.Failure) error {
-	if failure == nil {
-		return nil
-	}
-	return failure
 }

@@ -27,6 +27,11 @@ var servers = map[string]server{
 		slowInsert: "INSERT INTO t SELECT 1 FROM pg_sleep({{seconds}})", sleepers: pgSleepers,
 		badPassword: "28P01", badDatabase: "3D000",
 	},
+	"mariadb": {
+		open: mariaDB, newDatabase: testenv.MariaDB,
+		slowInsert: "INSERT INTO t SELECT SLEEP({{seconds}})", sleepers: mysqlSleepers,
+		badPassword: "1045", badDatabase: "1049",
+	},
 }
 
 func forEachServer(t *testing.T, test func(t *testing.T, s server, address string)) {
@@ -68,7 +73,7 @@ func TestConfirmedCancelLeavesAWriteCertain(t *testing.T) {
 	forEachServer(t, func(t *testing.T, s server, address string) {
 		ctx, cancel := context.WithCancel(t.Context())
 		admin := s.open.at(t, address)
-		wait := s.startInsert(ctx, t, s.open.at(t, address), admin, "600")
+		wait := s.startInsert(ctx, t, s.open.at(t, address), admin, "60")
 		cancel()
 		wantVerdict(t, wait(), verdict{schedule.Transient, schedule.CodeStopped, false})
 		enginetest.WantRows(t, admin, read(s.sleepers), "[0]")

@@ -23,7 +23,6 @@ const (
 	maxIdleTime = time.Minute
 	// maxLifetime lets a busy source notice a failover, or a change to its role.
 	maxLifetime = 30 * time.Minute
-	maxRowBytes = 64 << 20
 
 	maxFamiliarStatements = 100_000
 	maxRememberedTypes    = 4096
@@ -126,6 +125,9 @@ func (p *Postgres) Run(ctx context.Context, query schedule.Query, observer sched
 	}
 	for {
 		pooled, err := p.pool.Acquire(ctx)
+		if errors.Is(err, puddle.ErrClosedPool) {
+			return 0, schedule.Failuref(schedule.Interrupted, schedule.CodeInterrupted, "the data source was closed before the statement began")
+		}
 		if err != nil {
 			return 0, pgConnectFailure(ctx, err)
 		}

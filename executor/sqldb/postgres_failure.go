@@ -54,7 +54,7 @@ func (r *pgRun) failure(err error) *schedule.Failure {
 	default:
 		failure = connectionLost(err)
 		if _, ok := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); ok {
-			failure = schedule.Failuref(schedule.Permanent, schedule.CodeResultTooLarge, "a row is larger than %d MB", maxRowBytes>>20)
+			failure = rowTooLarge()
 		}
 		r.considerAgain("")
 	}

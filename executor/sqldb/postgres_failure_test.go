@@ -13,7 +13,7 @@ func TestPostgresClassifiesErrors(t *testing.T) {
 	t.Parallel()
 	engine := postgres.at(t, testenv.Postgres(t))
 	execute(t, engine, "CREATE TABLE t (n int UNIQUE DEFERRABLE INITIALLY DEFERRED)")
-	timed := write("INSERT INTO t SELECT 1 FROM pg_sleep(600)")
+	timed := write("INSERT INTO t SELECT 1 FROM pg_sleep(60)")
 	timed.Session.Properties = map[string]string{"statement_timeout": "50ms"}
 	for _, c := range []struct {
 		query schedule.Query
@@ -24,7 +24,7 @@ func TestPostgresClassifiesErrors(t *testing.T) {
 		{write("COPY t FROM STDIN"), verdict{schedule.Permanent, codeInvalid, false}},
 		{write("INSERT INTO t VALUES (1), (1)"), verdict{schedule.Permanent, "23505", false}}, // at the commit
 		{timed, verdict{schedule.Transient, queryCanceled, false}},
-		{write("INSERT INTO t SELECT 1 FROM pg_terminate_backend(pg_backend_pid()), pg_sleep(600)"), verdict{schedule.Transient, "57P01", false}},
+		{write("INSERT INTO t SELECT 1 FROM pg_terminate_backend(pg_backend_pid()), pg_sleep(60)"), verdict{schedule.Transient, "57P01", false}},
 		{write("DO 'BEGIN RAISE deadlock_detected; END'"), verdict{schedule.Transient, "40P01", false}},
 		{write("DO 'BEGIN COMMIT; RAISE deadlock_detected; END'"), verdict{schedule.Transient, "40P01", true}},
 		{write("CALL no_such_procedure()"), verdict{schedule.Permanent, "42883", false}},
@@ -60,7 +60,7 @@ func TestPostgresStatementEndsWithItsConnection(t *testing.T) {
 	address := testenv.Postgres(t)
 	engine, relay := postgres.behindRelay(t, address)
 	admin := postgres.at(t, address)
-	wait := enginetest.Start(t.Context(), t, engine, read("SELECT pg_sleep(600)"), &enginetest.Recorder{})
+	wait := enginetest.Start(t.Context(), t, engine, read("SELECT pg_sleep(60)"), &enginetest.Recorder{})
 	awaitRows(t, admin, pgSleepers, "[1]")
 	relay.Cut()
 	wantVerdict(t, wait(), verdict{schedule.Transient, schedule.CodeConnectionLost, false})

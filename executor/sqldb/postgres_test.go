@@ -78,7 +78,7 @@ func TestPostgresConforms(t *testing.T) {
 		Engine:  postgres.at(t, address),
 		Types:   postgresTypes,
 		Series:  "SELECT generate_series(1, {{n}})",
-		Slow:    "SELECT pg_sleep(600)",
+		Slow:    "SELECT pg_sleep(60)",
 		Running: func(t *testing.T) bool { return rowsOf(t, admin, pgSleepers) != "[0]" },
 		Leaks:   postgresLeaks,
 	})

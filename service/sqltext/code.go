@@ -21,6 +21,8 @@ type code struct {
 	tokens  []token
 	// lastFenceEnd is where the last executable comment ends.
 	lastFenceEnd int
+	// verbInDoubt is set if the text opens with an executable comment, which a server may skip.
+	verbInDoubt bool
 }
 
 // text returns token i, or nothing past either end.

@@ -92,6 +92,7 @@ func (l *lexer) add(t token) {
 		l.tokens = append(l.tokens, t)
 	case l.sql[t.start] == '/':
 		l.openFence = new(t)
+		l.verbInDoubt = l.verbInDoubt || len(l.tokens) == 0
 	default:
 		l.openFence, l.lastFenceEnd = nil, t.end
 	}

@@ -7,6 +7,9 @@ var (
 )
 
 func (c *code) writes() bool {
+	if c.verbInDoubt {
+		return true
+	}
 	start := 0
 	if c.is(0, "EXPLAIN") || c.dialect == MySQL && c.is(0, "DESCRIBE", "DESC") {
 		var runs bool

@@ -48,7 +48,7 @@ func TestReads(t *testing.T) {
 		}},
 		{trino, []string{"WITH FUNCTION f() RETURNS int RETURN 1 SELECT f()", "SELECT * FROM t FOR VERSION AS OF 1"}},
 		{mySQL, []string{
-			"SELECT @into, 1into", "/*! SELECT 1 */", "EXPLAIN ANALYZE FORMAT=TREE SELECT 1",
+			"SELECT @into, 1into", "SELECT /*!40001 SQL_NO_CACHE */ 1", "EXPLAIN ANALYZE FORMAT=TREE SELECT 1",
 			"WITH RECURSIVE a AS (SELECT 1) CYCLE x RESTRICT SELECT 1",
 		}},
 	})
@@ -70,6 +70,6 @@ func TestWrites(t *testing.T) {
 		}},
 		{postgresLike, []string{"SELECT nextval('s')"}},
 		{postgres, []string{"FROM t"}},
-		{mySQL, []string{"SELECT 1 /*!50000INTO OUTFILE 'x' */", "DESC ANALYZE DELETE FROM t", "SELECT NEXT VALUE FOR s"}},
+		{mySQL, []string{"SELECT 1 /*!50000INTO OUTFILE 'x' */", "/*!999999 SELECT */ CALL p()", "DESC ANALYZE DELETE FROM t", "SELECT NEXT VALUE FOR s"}},
 	})
 }
