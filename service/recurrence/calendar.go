@@ -5,17 +5,17 @@ import (
 	"time"
 )
 
-// Daily has a slot at start, and at its wall-clock time on each later day.
+// Daily has a slot at start, and at its wall-clock time on every day before and after.
 func Daily(start time.Time, zone *time.Location) Rule {
 	return newCalendar(start, zone, daily)
 }
 
-// Weekly has a slot at start, and at its wall-clock time and weekday in each later week.
+// Weekly has a slot at start, and at its wall-clock time and weekday in every week before and after.
 func Weekly(start time.Time, zone *time.Location) Rule {
 	return newCalendar(start, zone, weekly)
 }
 
-// Monthly has a slot at start, and at its wall-clock time and day in each later month.
+// Monthly has a slot at start, and at its wall-clock time and day in every month before and after.
 // A month without that day uses its last.
 func Monthly(start time.Time, zone *time.Location) Rule {
 	return newCalendar(start, zone, monthly)
@@ -40,7 +40,8 @@ func newCalendar(start time.Time, zone *time.Location, cadence cadence) calendar
 }
 
 func (c calendar) Next(after time.Time) (time.Time, bool) {
-	if after.Before(c.start) {
+	// Start is a slot even if it is the second pass of a repeated time, and then the first pass is not.
+	if after.Before(c.start) && !after.Before(c.clock.reaches(c.readingNear(c.start, -1))) {
 		return slotAt(c.start)
 	}
 	passed := c.clock.furthestReading(after)

@@ -23,7 +23,7 @@ func (o once) Describe() string {
 	return fmt.Sprintf("Once, on %s (%s)", dateAndClock(o.at), o.at.Location())
 }
 
-// Every has a slot at first and after each interval of elapsed time, whatever the clocks do.
+// Every has a slot at first, and at each interval of elapsed time before and after, whatever the clocks do.
 func Every(first time.Time, interval time.Duration) Rule {
 	return grid{first: first.Truncate(time.Microsecond).UTC(), interval: max(interval, time.Microsecond)}
 }
@@ -34,16 +34,13 @@ type grid struct {
 }
 
 func (g grid) Next(after time.Time) (time.Time, bool) {
-	if after.Before(g.first) {
-		return slotAt(g.first)
-	}
 	if after.After(endOfTime) {
 		return time.Time{}, false
 	}
 	// A Duration spans only 292 years, so count in microseconds.
 	first, interval := g.first.UnixMicro(), g.interval.Microseconds()
-	passed := (after.UnixMicro() - first) / interval
-	return slotAt(time.UnixMicro(first + (passed+1)*interval))
+	sinceSlot := ((after.UnixMicro()-first)%interval + interval) % interval
+	return slotAt(time.UnixMicro(after.UnixMicro() - sinceSlot + interval))
 }
 
 func (g grid) Describe() string {

@@ -17,7 +17,7 @@ func TestEvery(t *testing.T) {
 		interval    time.Duration
 		after, want string
 	}{
-		{"first is a slot", "2031-01-01T00:00:00Z", 6 * time.Second, "2020-01-01T00:00:00Z", "2031-01-01T00:00:00Z 2031-01-01T00:00:06Z"},
+		{"the grid reaches back before first", "2031-01-01T00:00:00Z", 6 * time.Second, "2030-12-31T23:59:50Z", "2030-12-31T23:59:54Z 2031-01-01T00:00:00Z 2031-01-01T00:00:06Z"},
 		{"the grid does not drift", "2031-01-01T00:00:00.05Z", 100 * time.Millisecond, "2031-06-01T00:00:00.1Z", "2031-06-01T00:00:00.15Z 2031-06-01T00:00:00.25Z"},
 		{"all of time", "0001-01-01T00:00:00Z", time.Second, "9999-12-31T23:59:58Z", "9999-12-31T23:59:59Z end"},
 		{"the longest interval", "9900-01-01T00:00:00Z", 1<<63 - 1, "9900-01-01T00:00:00Z", "end"},
@@ -35,15 +35,16 @@ func TestCalendarRules(t *testing.T) {
 		rule               func(time.Time, *time.Location) Rule
 		start, after, want string
 	}{
-		{"daily through a gap", Daily, "2031-03-08T02:30:00-05:00", "2031-01-01T00:00:00Z", "2031-03-08T07:30:00Z 2031-03-09T07:00:00Z 2031-03-10T06:30:00Z"},
+		{"daily through a gap", Daily, "2031-03-08T02:30:00-05:00", "2031-03-07T00:00:00Z", "2031-03-07T07:30:00Z 2031-03-08T07:30:00Z 2031-03-09T07:00:00Z 2031-03-10T06:30:00Z"},
 		{"daily through a repeat", Daily, "2031-01-01T01:30:00-05:00", "2031-11-02T00:00:00Z", "2031-11-02T05:30:00Z 2031-11-03T06:30:00Z"},
 		{"daily from inside a repeat", Daily, "2031-01-01T01:30:00-05:00", "2031-11-02T06:10:00Z", "2031-11-03T06:30:00Z"},
-		{"daily from a second occurrence", Daily, "2031-11-02T01:30:00-05:00", "2031-11-01T00:00:00Z", "2031-11-02T06:30:00Z 2031-11-03T06:30:00Z"},
+		{"daily from a second occurrence", Daily, "2031-11-02T01:30:00-05:00", "2031-11-01T00:00:00Z", "2031-11-01T05:30:00Z 2031-11-02T06:30:00Z 2031-11-03T06:30:00Z"},
 		{"daily keeps a fraction", Daily, "2031-01-01T09:00:00.25-05:00", "2031-01-05T14:00:00.1Z", "2031-01-05T14:00:00.25Z 2031-01-06T14:00:00.25Z"},
 		{"daily ends", Daily, "2031-01-01T22:00:00-05:00", "9999-12-31T00:00:00Z", "9999-12-31T03:00:00Z end"},
 		{"weekly keeps the local weekday", Weekly, "2031-03-01T22:00:00-05:00", "2031-03-02T03:00:00Z", "2031-03-09T03:00:00Z 2031-03-16T02:00:00Z"},
 		{"weekly from later in the week", Weekly, "2031-01-06T09:00:00-05:00", "2031-12-31T00:00:00Z", "2032-01-05T14:00:00Z"},
 		{"monthly returns to its day", Monthly, "2031-01-31T09:00:00-05:00", "2031-01-31T14:00:00Z", "2031-02-28T14:00:00Z 2031-03-31T13:00:00Z 2031-04-30T13:00:00Z"},
+		{"monthly reaches back before its start", Monthly, "2031-03-31T09:00:00-04:00", "2031-01-01T00:00:00Z", "2031-01-31T14:00:00Z 2031-02-28T14:00:00Z 2031-03-31T13:00:00Z"},
 		{"monthly into a leap year", Monthly, "2031-01-30T09:00:00-05:00", "2031-12-31T00:00:00Z", "2032-01-30T14:00:00Z 2032-02-29T14:00:00Z 2032-03-30T13:00:00Z"},
 	}
 	for _, test := range tests {

@@ -99,3 +99,14 @@ func (f FieldErrors) As(code Code) error {
 	}
 	return &Error{Code: code, Message: strings.Join(lines, "; "), Fields: f}
 }
+
+// maxForeignText bounds the text that is kept from an engine or a mail server.
+const maxForeignText = 8 << 10
+
+// Legible makes another system's message fit to store: valid UTF-8, without NULs, and of bounded length.
+func Legible(text string) string {
+	if len(text) > maxForeignText {
+		text = text[:maxForeignText] + "…"
+	}
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
+}

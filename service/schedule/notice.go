@@ -29,6 +29,11 @@ const (
 	EventSourceDown Event = "SOURCE_DOWN"
 	// EventBackfillEnded sums up a backfill, whose own runs send nothing.
 	EventBackfillEnded Event = "BACKFILL_ENDED"
+	// EventAlert is an alert that starts to hold, or still holds at its repeat, or a result that has changed.
+	EventAlert        Event = "ALERT"
+	EventAlertCleared Event = "ALERT_CLEARED"
+	// EventLate is a slot that has no success by its deadline.
+	EventLate Event = "LATE"
 )
 
 // Notice holds the facts of an event as they stood when it happened. It is stored as JSON.
@@ -51,6 +56,33 @@ type Notice struct {
 
 	Execution *ExecutionFacts `json:"execution,omitempty"`
 	Backfill  *BackfillFacts  `json:"backfill,omitempty"`
+	Alert     *AlertFacts     `json:"alert,omitempty"`
+	Late      *LateFacts      `json:"late,omitempty"`
+
+	// ShowsResult is set if the recipient is a reader of the execution's stored result.
+	// Only then may a message hold its rows, a link to it, or the attachment.
+	ShowsResult bool       `json:"showsResult,omitempty"`
+	Attach      Attachment `json:"attach,omitempty"`
+}
+
+// AlertFacts is what a notice says of an alert.
+type AlertFacts struct {
+	Alert
+	// Matches counts the rows that meet a threshold. Example is the first one's value.
+	Matches int64  `json:"matches,omitempty"`
+	Example string `json:"example,omitempty"`
+	// Since is when the alert began to hold. Repeat is set if that has been told before.
+	Since  time.Time `json:"since"`
+	Repeat bool      `json:"repeat,omitempty"`
+}
+
+// LateFacts is what a notice says of missed deadlines: the earliest, and how many were missed together.
+type LateFacts struct {
+	ExecutionID uuid.UUID       `json:"executionId"`
+	Status      ExecutionStatus `json:"status"`
+	ScheduledAt time.Time       `json:"scheduledAt"`
+	Deadline    time.Time       `json:"deadline"`
+	Slots       int             `json:"slots"`
 }
 
 // ExecutionFacts is what a notice says of an execution.
@@ -95,8 +127,9 @@ const (
 // Delivery is one notice for one recipient. Its ID is stable, so a repeat can be recognised.
 type Delivery struct {
 	ID uuid.UUID
-	// Recipient is a bare mail address.
+	// Recipient is a bare mail address or, if Webhook is set, its URL as it may be shown.
 	Recipient string
+	Webhook   *Webhook
 	Notice    Notice
 	// Outage names the source whose outage this tells of. A recipient gets one such delivery until it ends.
 	Outage SourceName
@@ -117,4 +150,17 @@ type Outbox interface {
 	// RecordDelivery saves Status, LastError, NextAttemptAt and DeliveredAt,
 	// unless the delivery has been claimed again since.
 	RecordDelivery(ctx context.Context, delivery Delivery) error
+}
+
+// Postroom is what delivery needs besides the outbox.
+type Postroom interface {
+	// OpenResult returns a Gone or NotFound error if the result is no longer there.
+	OpenResult(ctx context.Context, tenant TenantID, execution uuid.UUID) (ResultReader, error)
+	// ResultLink returns a URL at which anyone can download the result, until the given time.
+	// It is the same for the same arguments. The format is a download format, such as csv.
+	ResultLink(tenant TenantID, execution uuid.UUID, format string, expires time.Time) string
+	// MailAllowed reports whether the operator lets the tenant send mail to the address.
+	MailAllowed(ctx context.Context, tenant TenantID, address string) (bool, error)
+	// OpenWebhook decrypts a webhook's URL and its signing secret, which is whsec_ and base64.
+	OpenWebhook(tenant TenantID, webhook Webhook) (url, secret string, err error)
 }

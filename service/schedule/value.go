@@ -19,4 +19,9 @@ type Value struct {
 	Type ValueType `json:"type"`
 	Text string    `json:"text"`
 	Null bool      `json:"null,omitempty"`
+	// Unset marks a saved query's parameter that has a type but no default. It never reaches an engine.
+	Unset bool `json:"unset,omitempty"`
 }
+
+// ValueTypes lists every type.
+var ValueTypes = []ValueType{StringValue, IntegerValue, DecimalValue, DoubleValue, BooleanValue, DateValue, TimestampValue}

@@ -1,0 +1,95 @@
+package schedule
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+)
+
+// withdrawal ends some of a schedule's unfinished runs early. The runs are read only when
+// the changes are saved, as there may be very many and most transactions need none.
+type withdrawal struct {
+	schedule *Schedule
+	// withBackfills is set if visit wants the backfill lane too.
+	withBackfills bool
+	visit         func(run *Run)
+}
+
+func (c *Changes) withdraw(s *Schedule, withBackfills bool, visit func(run *Run)) {
+	if s.liveRuns() > 0 || withBackfills && s.Unfinished[BackfillLane] > 0 {
+		c.withdrawals = append(c.withdrawals, withdrawal{s, withBackfills, visit})
+	}
+}
+
+func (c *Changes) withdrawRuns(ctx context.Context, tx Store) error {
+	if len(c.withdrawals) == 0 {
+		return nil
+	}
+	runs, err := c.unfinishedRuns(ctx, tx)
+	if err != nil {
+		return err
+	}
+	for _, w := range c.withdrawals {
+		for _, run := range runs[w.schedule.ID] {
+			if !run.Status.Ended() && (w.withBackfills || run.Lane != BackfillLane) {
+				w.visit(run)
+			}
+		}
+	}
+	return nil
+}
+
+// unfinishedRuns returns the runs that the withdrawals concern, by schedule, as this transaction has left them.
+func (c *Changes) unfinishedRuns(ctx context.Context, tx Store) (map[uuid.UUID][]*Run, error) {
+	var lanes []ScheduleLane
+	asked := map[ScheduleLane]bool{}
+	for _, w := range c.withdrawals {
+		for lane := range laneCount {
+			if ref := (ScheduleLane{w.schedule.ID, lane}); !asked[ref] && (lane != BackfillLane || w.withBackfills) {
+				asked[ref], lanes = true, append(lanes, ref)
+			}
+		}
+	}
+	stored, err := tx.LockRuns(ctx, lanes)
+	if err != nil {
+		return nil, err
+	}
+	bySchedule := map[uuid.UUID][]*Run{}
+	for _, run := range stored {
+		if newer, ok := c.runs[run.ID]; ok {
+			run = newer
+		}
+		bySchedule[run.Schedule] = append(bySchedule[run.Schedule], run)
+	}
+	for _, run := range c.Added {
+		bySchedule[run.Schedule] = append(bySchedule[run.Schedule], run)
+	}
+	return bySchedule, nil
+}
+
+// Cancel ends a run at once, which fences out any node that holds it. A write that has been
+// sent is the exception: only its node can learn whether it took effect, so it is asked to stop.
+func (c *Changes) Cancel(s *Schedule, run *Run, reason string) {
+	if run.Stage == Claimed {
+		c.Signals[ClaimsRevoked] = true
+	}
+	if attempt, running := run.OpenAttempt(); running {
+		if run.Definition.Statement.Access == Write {
+			c.update(run)
+			run.StopReason = reason
+			return
+		}
+		attempt.FinishedAt = c.Now
+		run.record(attempt)
+	}
+	c.end(s, run, Cancelled, reason, c.Now)
+}
+
+// skipUnstarted ends a scheduled run that has made no attempt, and gives it back to maxRuns.
+func (c *Changes) skipUnstarted(s *Schedule, run *Run, reason string) {
+	if run.Stage == Claimed {
+		c.Signals[ClaimsRevoked] = true
+	}
+	c.end(s, run, Skipped, reason, c.Now)
+	s.ScheduledRuns--
+}
