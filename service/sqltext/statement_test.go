@@ -160,7 +160,7 @@ func FuzzParse(f *testing.F) {
 				continue
 			}
 			rendering := statement.Rendering(func(name string) string { return "{{" + name + "}}" })
-			again := mustParse(t, dialect, "\ufeff"+rendering.Text)
+			again := mustParse(t, dialect, "\ufeff"+rendering.Text+";")
 			if again.Writes() != statement.Writes() || !slices.Equal(again.Names(), statement.Names()) {
 				t.Errorf("%s: %q changed meaning as %q", dialect, sql, rendering.Text)
 			}
