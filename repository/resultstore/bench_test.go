@@ -25,8 +25,8 @@ func BenchmarkTinyResult(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		w := store.Create(b.Context(), id, id, noLimit)
-		w.Columns(columns)
-		w.Row(row)
+		_ = w.Columns(columns)
+		_ = w.Row(row)
 		if _, failure := w.Commit(); failure != nil {
 			b.Fatal(failure)
 		}

@@ -46,9 +46,9 @@ func (f folder) create(_ context.Context, key string) (upload, error) {
 	return &fileUpload{File: file, path: path}, nil
 }
 
-func (f folder) open(_ context.Context, key string) (source, error) {
+func (f folder) open(ctx context.Context, key string) (source, error) {
 	file, err := os.Open(f.path(key))
-	return fileSource{file}, err
+	return fileSource{file, ctx}, err
 }
 
 func (f folder) remove(_ context.Context, key string) error { return os.Remove(f.path(key)) }
@@ -117,10 +117,20 @@ func (u *fileUpload) Abort() {
 }
 
 // fileSource holds its file open, so a download outlives the result's removal.
-type fileSource struct{ *os.File }
+type fileSource struct {
+	*os.File
+	ctx context.Context
+}
+
+func (s fileSource) ReadAt(p []byte, offset int64) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return s.File.ReadAt(p, offset)
+}
 
 func (s fileSource) section(offset, length int64) (io.ReadCloser, error) {
-	return io.NopCloser(io.NewSectionReader(s.File, offset, length)), nil
+	return io.NopCloser(io.NewSectionReader(s, offset, length)), nil
 }
 
 func makeDir(dir string) error { return os.MkdirAll(dir, 0o700) }

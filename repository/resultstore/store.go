@@ -102,7 +102,7 @@ func (s *Store) Create(ctx context.Context, execution, token uuid.UUID, maxBytes
 	}
 }
 
-// Open implements schedule.ResultStore.
+// Open implements schedule.ResultStore. Reading a file stops when ctx ends.
 func (s *Store) Open(ctx context.Context, data schedule.ResultData) (schedule.ResultReader, error) {
 	r, err := s.open(ctx, data)
 	if errors.Is(err, fs.ErrNotExist) {

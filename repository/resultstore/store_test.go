@@ -68,6 +68,20 @@ func TestRemovedResultIsGone(t *testing.T) {
 	})
 }
 
+func TestReadingStopsWithItsContext(t *testing.T) {
+	forEachBackend(t, func(t *testing.T, url string) {
+		store := mustOpen(t, url)
+		ctx, cancel := context.WithCancel(t.Context())
+		result, err := store.Open(ctx, save(t, store, noisyRows(100, 1000)))
+		cancel()
+		must(t, err)
+		defer result.Close()
+		if _, err := readPage(result, 0, 1); !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestEndedWritesLeaveNothing(t *testing.T) {
 	forEachBackend(t, func(t *testing.T, url string) {
 		store, rows := mustOpen(t, url), severalParts()

@@ -24,7 +24,7 @@ func orders(t testing.TB, count int) schedule.ResultReader {
 	words := strings.Fields("furiously quickly carefully slyly final, regular pending express ironic deposits requests accounts packages sleep haggle nag above the")
 	priorities := []string{"1-URGENT", "2-HIGH", "3-MEDIUM", "4-NOT SPECIFIED", "5-LOW"}
 	return record(t, func(sink schedule.RowSink) {
-		sink.Columns(columns("orderkey bigint", "custkey bigint", "orderstatus varchar(1)", "totalprice decimal(12,2)", "orderdate date",
+		_ = sink.Columns(columns("orderkey bigint", "custkey bigint", "orderstatus varchar(1)", "totalprice decimal(12,2)", "orderdate date",
 			"orderpriority varchar(15)", "clerk varchar(15)", "shippriority integer", "comment varchar(79)"))
 		var row []byte
 		for key := range count {
@@ -34,7 +34,7 @@ func orders(t testing.TB, count int) schedule.ResultReader {
 			for range 3 + random.IntN(7) {
 				row = append(append(row, words[random.IntN(len(words))]...), ' ')
 			}
-			sink.Row(append(row, `"]`...))
+			_ = sink.Row(append(row, `"]`...))
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	_ "github.com/duckdb/duckdb-go/v2"
+	"github.com/parquet-go/parquet-go"
 
 	"qsched/service/resultformat"
 )
@@ -125,12 +126,12 @@ func TestOneLateValueMakesAParquetColumnText(t *testing.T) {
 
 func TestLargeFilesHoldEqualRows(t *testing.T) {
 	db, result := openDuckDB(t), orders(t, 500_000)
-	parquet := saved(t, result, whole(resultformat.Parquet))
-	assertEqual(t, ask(t, db, "SELECT num_rows, num_row_groups FROM parquet_file_metadata('%s')", parquet), [][]string{{"500000", "2"}})
+	path := saved(t, result, whole(resultformat.Parquet))
+	assertEqual(t, ask(t, db, "SELECT num_rows, num_row_groups FROM parquet_file_metadata('%s')", path), [][]string{{"500000", "2"}})
 
 	const digest = "SELECT count(*), sum(hash(orderkey::BIGINT, custkey::BIGINT, orderstatus, totalprice::DECIMAL(12,2), orderdate::DATE, clerk, comment)) FROM %s"
 	want := ask(t, db, digest, "read_ndjson('"+saved(t, result, whole(resultformat.NDJSON))+"')")
-	assertEqual(t, ask(t, db, digest, "'"+parquet+"'"), want)
+	assertEqual(t, ask(t, db, digest, "'"+path+"'"), want)
 	assertEqual(t, ask(t, db, digest, "read_csv('"+saved(t, result, whole(resultformat.CSV))+"', all_varchar = true)"), want)
 }
 
@@ -138,4 +139,21 @@ func TestCSVKeepsNullApartFromEmpty(t *testing.T) {
 	result := stored(t, columns("a text", "b text", "c text"), `[null,"","x\r\n\"y\""]`)
 	got := ask(t, openDuckDB(t), "FROM read_csv('%s', header = true, allow_quoted_nulls = false)", saved(t, result, rawCSV))
 	assertEqual(t, got, [][]string{{"NULL", "", "x\r\n\"y\""}})
+}
+
+func TestLongValuesStayOutOfParquetStatistics(t *testing.T) {
+	text := strings.Repeat("long ", 200_000)
+	result := stored(t, columns("v text"), slices.Repeat([]string{`["` + text + `"]`}, 3)...)
+	got := ask(t, openDuckDB(t), "SELECT count(*) FROM '%s' WHERE v = repeat('long ', 200000)", saved(t, result, whole(resultformat.Parquet)))
+	assertEqual(t, got, [][]string{{"3"}})
+
+	content := strings.NewReader(download(t, result, whole(resultformat.Parquet)))
+	if content.Size() > 50_000 {
+		t.Errorf("3 MB of one repeated word took %d bytes", content.Size())
+	}
+	file, err := parquet.OpenFile(content, content.Size())
+	must(t, err)
+	if index := file.ColumnIndexes()[0]; string(index.MinValues[0]) > text || string(index.MaxValues[0]) < text {
+		t.Errorf("the page index, from %q to %q, hides the value", index.MinValues[0], index.MaxValues[0])
+	}
 }

@@ -42,7 +42,7 @@ func columns(specs ...string) []schedule.Column {
 	return parsed
 }
 
-// record passes what fill writes through a real store.
+// record passes what fill writes through a real store. Commit repeats any failure that fill met.
 func record(t testing.TB, fill func(schedule.RowSink)) schedule.ResultReader {
 	t.Helper()
 	store, err := resultstore.Open(t.Context(), "file://"+t.TempDir())
@@ -62,9 +62,9 @@ func record(t testing.TB, fill func(schedule.RowSink)) schedule.ResultReader {
 func stored(t testing.TB, columns []schedule.Column, rows ...string) schedule.ResultReader {
 	t.Helper()
 	return record(t, func(sink schedule.RowSink) {
-		sink.Columns(columns)
+		_ = sink.Columns(columns)
 		for _, row := range rows {
-			sink.Row([]byte(row))
+			_ = sink.Row([]byte(row))
 		}
 	})
 }

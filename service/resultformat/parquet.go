@@ -12,20 +12,21 @@ const (
 	rowGroupBytes = 48 << 20
 	// openPagesBytes is shared by the columns' unfinished pages.
 	openPagesBytes = 4 << 20
+	longValueBytes = 1 << 10
 )
 
 var parquetCodec = &zstd.Codec{Level: zstd.SpeedFastest}
 
 func writeParquet(w io.Writer, p page) error {
-	columns, err := chooseParquetColumns(p)
+	columns, err := surveyColumns(p)
 	if err != nil {
 		return err
 	}
-	file := parquet.NewWriter(w, parquetSchema(uniqueNames(p.Columns()), columns),
-		parquet.Compression(parquetCodec),
+	file := parquet.NewWriter(w, append(parquetSchema(uniqueNames(p.Columns()), columns),
+		parquet.Compression(parquetCodec), parquet.DataPageStatistics(false),
 		parquet.PageBufferSize(min(openPagesBytes/max(len(columns), 1), parquet.DefaultPageBufferSize)),
 		// Every reader takes these.
-		parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain))
+		parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain))...)
 
 	batch, waiting := []parquet.Row{make(parquet.Row, len(columns))}, 0
 	err = p.eachRow(func(row []value) error {
@@ -49,39 +50,31 @@ func writeParquet(w io.Writer, p page) error {
 	return file.Close()
 }
 
-// chooseParquetColumns reads the rows once beforehand, since a column has one type throughout
+// surveyedColumn is how a column is written, once its values have been seen.
+type surveyedColumn struct {
+	parquetColumn
+	long bool
+}
+
+// surveyColumns reads the rows once beforehand, since a column has one type throughout
 // the file: a single value that its own type cannot hold exactly makes it text.
-func chooseParquetColumns(p page) ([]parquetColumn, error) {
-	columns := make([]parquetColumn, len(p.Columns()))
+func surveyColumns(p page) ([]surveyedColumn, error) {
+	columns := make([]surveyedColumn, len(p.Columns()))
 	for i, t := range typesOf(p.Columns()) {
-		columns[i] = parquetColumnFor(t)
+		columns[i].parquetColumn = parquetColumnFor(t)
 	}
-	return columns, p.eachRow(func(row []value) error {
+	err := p.eachRow(func(row []value) error {
 		for i, v := range row {
-			if v.isNull() || columns[i].node == parquetText.node {
+			column := &columns[i]
+			column.long = column.long || len(v) > longValueBytes
+			if v.isNull() || column.node == parquetText.node {
 				continue
 			}
-			if _, exact := columns[i].convert(v); !exact {
-				columns[i] = parquetText
+			if _, exact := column.convert(v); !exact {
+				column.parquetColumn = parquetText
 			}
 		}
 		return nil
 	})
-}
-
-// orderedGroup keeps its fields in the query's order, where parquet.Group sorts them by name.
-type orderedGroup struct {
-	parquet.Group
-	fields []parquet.Field
-}
-
-func (g orderedGroup) Fields() []parquet.Field { return g.fields }
-
-func parquetSchema(names []string, columns []parquetColumn) *parquet.Schema {
-	root := orderedGroup{Group: parquet.Group{}}
-	for i, name := range names {
-		root.Group[name] = parquet.Optional(columns[i].node)
-		root.fields = append(root.fields, parquet.Group{name: root.Group[name]}.Fields()...)
-	}
-	return parquet.NewSchema("result", root)
+	return columns, err
 }

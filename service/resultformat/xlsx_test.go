@@ -71,9 +71,9 @@ func TestXLSXRefusesTooManyColumns(t *testing.T) {
 func TestXLSXContinuesOnFurtherSheets(t *testing.T) {
 	const perSheet = 1<<20 - 1
 	result := record(t, func(sink schedule.RowSink) {
-		sink.Columns(columns("n integer"))
+		_ = sink.Columns(columns("n integer"))
 		for n := range perSheet + 3 {
-			sink.Row(fmt.Appendf(nil, "[%d]", n))
+			_ = sink.Row(fmt.Appendf(nil, "[%d]", n))
 		}
 	})
 	path := saved(t, result, resultformat.Options{Format: resultformat.XLSX, Offset: 1, Limit: -1})
