@@ -88,7 +88,7 @@ func newNode(t *testing.T, config Config) *node {
 	config.From = cmp.Or(config.From, "Reports <reports@example.com>")
 	config.PublicURL, config.Logger = "https://qsched.example.com/", slog.New(slog.NewTextHandler(&n.log, nil))
 	var err error
-	n.Notifier, err = New(config, &n.memoryOutbox, timerqueue.NewMemory())
+	n.Notifier, err = New(config, &n.memoryOutbox, nil, timerqueue.NewMemory())
 	must(t, err)
 	return n
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"qsched/notifier/transport"
+	"qsched/service/netguard"
 	"qsched/service/schedule"
 )
 
@@ -25,7 +26,11 @@ type Config struct {
 	SaveDir string
 	// PublicURL is where recipients reach the API.
 	PublicURL string
-	Logger    *slog.Logger
+	// MaxAttachmentBytes bounds an attached result. A larger one is only linked.
+	MaxAttachmentBytes int64
+	// Dial makes every connection of a webhook.
+	Dial   netguard.DialFunc
+	Logger *slog.Logger
 }
 
 // carrier takes mail away. Its errors are *transport.Error.
@@ -38,6 +43,7 @@ type carrier interface {
 // Notifier delivers notices. Any number of nodes may run one on the same outbox.
 type Notifier struct {
 	outbox    schedule.Outbox
+	postroom  schedule.Postroom
 	signals   schedule.Signals
 	carrier   carrier
 	from      *netmail.Address
@@ -46,7 +52,7 @@ type Notifier struct {
 }
 
 // New checks the settings, without contacting the mail server.
-func New(config Config, outbox schedule.Outbox, signals schedule.Signals) (*Notifier, error) {
+func New(config Config, outbox schedule.Outbox, postroom schedule.Postroom, signals schedule.Signals) (*Notifier, error) {
 	carrier, local, err := newCarrier(config)
 	if err != nil {
 		return nil, err
@@ -60,6 +66,7 @@ func New(config Config, outbox schedule.Outbox, signals schedule.Signals) (*Noti
 	}
 	return &Notifier{
 		outbox:    outbox,
+		postroom:  postroom,
 		signals:   signals,
 		carrier:   carrier,
 		from:      from,

@@ -143,7 +143,7 @@ func TestBadSettingsNameTheMend(t *testing.T) {
 		{"smtp://mail.example.com?ca=missing.pem", "", "no such file"},
 		{"smtp://mail.example.com?ca=notifier.go", "", "holds none"},
 	} {
-		_, err := New(Config{SMTPURL: c.url, From: c.from}, nil, nil)
+		_, err := New(Config{SMTPURL: c.url, From: c.from}, nil, nil, nil)
 		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "sesame") {
 			t.Errorf("%q from %q: got %v, want %q", c.url, c.from, err, c.want)
 		}
