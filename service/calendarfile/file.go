@@ -1,7 +1,6 @@
 package calendarfile
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -16,6 +15,9 @@ const (
 	maxNesting     = 8
 	exportAdvice   = "export the calendar again as an .ics file"
 )
+
+// plainLines drops byte-order marks, of which joined files have several, and ends each line alike.
+var plainLines = strings.NewReplacer("\uFEFF", "", "\r\n", "\n", "\r", "\n")
 
 // property is a content line, with its name in capitals.
 type property struct {
@@ -65,7 +67,7 @@ type file struct {
 // and refuses a file for a flaw in a line that says nothing of dates.
 func readFile(data []byte) (*file, error) {
 	f := &file{zones: newZones()}
-	stream := ics.NewCalendarStream(bytes.NewReader(bytes.TrimPrefix(data, []byte("\uFEFF"))))
+	stream := ics.NewCalendarStream(strings.NewReader(plainLines.Replace(string(data))))
 	// The only error that bytes in memory can give is their end, which is followed by no line.
 	for line, _, _ := stream.ReadLine(); line != nil; line, _, _ = stream.ReadLine() {
 		if err := f.readLine(strings.TrimSpace(string(*line))); err != nil {
@@ -88,7 +90,7 @@ func (f *file) readLine(line string) error {
 	if len(f.open) == 0 && line != "" && !strings.EqualFold(line, "BEGIN:VCALENDAR") {
 		return fmt.Errorf("the line %.40q stands where BEGIN:VCALENDAR should; %s, in UTF-8", line, exportAdvice)
 	}
-	name := strings.ToUpper(strings.TrimSpace(line[:max(0, strings.IndexAny(line, ";:"))]))
+	name := strings.ToUpper(line[:max(0, strings.IndexAny(line, ":;= \t"))])
 	keep := f.keeperOf(name)
 	if keep == nil {
 		return nil

@@ -90,6 +90,9 @@ func (r rule) expand(first time.Time, work *budget, visit func(start time.Time) 
 	shift := (lastYear - r.until.Year()) / gregorianCycle * gregorianCycle
 	o := r.option
 	o.Dtstart, o.Until, o.Count = first.AddDate(shift, 0, 0), time.Date(lastYear+1, 1, 1, 0, 0, 0, 0, time.UTC), 0
+	if int64(dateOf(o.Until)-dateOf(o.Dtstart))*r.costPerDay() > int64(fileBudget) {
+		return errors.New("its RRULE is too intricate to work out; simplify it, or list the dates with RDATE")
+	}
 	moved, err := rrule.NewRRule(o)
 	if err != nil {
 		return err
@@ -122,9 +125,9 @@ func (r rule) expand(first time.Time, work *budget, visit func(start time.Time) 
 func (r rule) costPerDay() int64 {
 	o := r.option
 	filters := len(o.Bymonth) + len(o.Bymonthday) + len(o.Byyearday) + len(o.Byweekno) + len(o.Byweekday)
-	cost := int64(1 + filters/4 + len(o.Bysetpos))
-	if o.Freq == rrule.DAILY {
-		return 4 * cost
+	cost := int64(1 + filters/4 + 2*len(o.Bysetpos))
+	if o.Freq == rrule.YEARLY {
+		return cost
 	}
-	return cost
+	return 4 * cost
 }
