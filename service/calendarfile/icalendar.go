@@ -19,9 +19,9 @@ const (
 type budget int64
 
 const (
-	fileBudget     budget = 100_000_000
-	occurrenceCost        = 50
-	dateCost              = 2
+	fileBudget     = 100_000_000
+	occurrenceCost = 50
+	dateCost       = 2
 )
 
 func (b *budget) spend(cost int64) error {

@@ -51,7 +51,7 @@ func (s *series) parseRule(p property, horizon time.Time) (rule, error) {
 		r.option, err = *option, checkRule(*option)
 	}
 	if err != nil {
-		return r, fmt.Errorf("its RRULE %.80q cannot be used (%.80v); write it as FREQ=YEARLY;BYMONTH=11;BYDAY=4TH, or list the dates with RDATE", p.value, err)
+		return r, fmt.Errorf("its RRULE %.80q cannot be used (%.80w); write it as FREQ=YEARLY;BYMONTH=11;BYDAY=4TH, or list the dates with RDATE", p.value, err)
 	}
 	return r, nil
 }
@@ -90,7 +90,7 @@ func (r rule) expand(first time.Time, work *budget, visit func(start time.Time) 
 	shift := (lastYear - r.until.Year()) / gregorianCycle * gregorianCycle
 	o := r.option
 	o.Dtstart, o.Until, o.Count = first.AddDate(shift, 0, 0), time.Date(lastYear+1, 1, 1, 0, 0, 0, 0, time.UTC), 0
-	if int64(dateOf(o.Until)-dateOf(o.Dtstart))*r.costPerDay() > int64(fileBudget) {
+	if int64(dateOf(o.Until)-dateOf(o.Dtstart))*r.costPerDay() > fileBudget {
 		return errors.New("its RRULE is too intricate to work out; simplify it, or list the dates with RDATE")
 	}
 	moved, err := rrule.NewRRule(o)
