@@ -76,7 +76,8 @@ func (o *memoryOutbox) get(id uuid.UUID) schedule.Delivery {
 type node struct {
 	*Notifier
 	memoryOutbox
-	t *testing.T
+	room *testPostroom
+	t    *testing.T
 	// log may be read once the node has stopped.
 	log  strings.Builder
 	stop func()
@@ -84,11 +85,11 @@ type node struct {
 
 func newNode(t *testing.T, config Config) *node {
 	t.Helper()
-	n := &node{t: t}
+	n := &node{t: t, room: newPostroom(t)}
 	config.From = cmp.Or(config.From, "Reports <reports@example.com>")
 	config.PublicURL, config.Logger = "https://qsched.example.com/", slog.New(slog.NewTextHandler(&n.log, nil))
 	var err error
-	n.Notifier, err = New(config, &n.memoryOutbox, nil, timerqueue.NewMemory())
+	n.Notifier, err = New(config, &n.memoryOutbox, n.room, timerqueue.NewMemory())
 	must(t, err)
 	return n
 }
@@ -104,13 +105,21 @@ func (n *node) start() *node {
 
 func notice(event schedule.Event) schedule.Notice {
 	return schedule.Notice{
-		Event: event, ScheduleID: uuid.New(), ScheduleName: "Daily Revenue Report", ConsecutiveFailures: 5,
+		Event: event, Tenant: "acme", ScheduleID: uuid.New(), ScheduleName: "Daily Revenue Report", ConsecutiveFailures: 5,
 		Execution: &schedule.ExecutionFacts{ID: uuid.New(), ScheduledAt: time.Now()},
 	}
 }
 
 func (n *node) notify(recipient string, notice schedule.Notice) uuid.UUID {
-	delivery := schedule.Delivery{ID: uuid.New(), Recipient: recipient, Notice: notice, Status: schedule.DeliveryPending, CreatedAt: time.Now()}
+	return n.deliver(schedule.Delivery{Recipient: recipient, Notice: notice})
+}
+
+func (n *node) hook(url string, format schedule.WebhookFormat, notice schedule.Notice) uuid.UUID {
+	return n.deliver(schedule.Delivery{Recipient: "a webhook", Webhook: &schedule.Webhook{Format: format, SealedURL: url}, Notice: notice})
+}
+
+func (n *node) deliver(delivery schedule.Delivery) uuid.UUID {
+	delivery.ID, delivery.Status, delivery.CreatedAt = uuid.New(), schedule.DeliveryPending, cmp.Or(delivery.CreatedAt, time.Now())
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.rows = append(n.rows, delivery)
@@ -135,6 +144,15 @@ func (n *node) await(id uuid.UUID, status schedule.DeliveryStatus, lastError str
 		return delivery.Status == status && delivery.LastError == lastError
 	})
 	return delivery
+}
+
+func wantText(t *testing.T, body string, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(body, text) {
+			t.Errorf("%q is missing from:\n%s", text, body)
+		}
+	}
 }
 
 func must(t *testing.T, err error) {

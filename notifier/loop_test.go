@@ -62,7 +62,7 @@ func TestStuckRecipientHoldsUpNobodyAndEndsWithinItsLease(t *testing.T) {
 		if sent := carrier.sent.Load(); sent != 21 {
 			t.Fatalf("%d of 21 were sent before the first poll", sent)
 		}
-		time.Sleep(sendTimeout)
+		time.Sleep(mailTimeout)
 		if delivery := n.wantNow(stuck, schedule.DeliveryPending); delivery.LastError != "no answer" || delivery.Attempts != 1 {
 			t.Fatalf("got %+v", delivery)
 		}
@@ -71,22 +71,30 @@ func TestStuckRecipientHoldsUpNobodyAndEndsWithinItsLease(t *testing.T) {
 
 func TestRetriesSlowToHourlyAndEndAfterThreeDays(t *testing.T) {
 	now := time.Now()
-	delivery, failure := schedule.Delivery{Status: schedule.DeliveryPending, NextAttemptAt: now}, &transport.Error{Public: "mailbox full"}
+	delivery, failure := schedule.Delivery{Status: schedule.DeliveryPending, CreatedAt: now}, &transport.Error{Public: "mailbox full"}
 	var delays []time.Duration
-	var total time.Duration
 	for {
 		delivery.Attempts++
 		if delivery = afterFailure(delivery, failure, now); delivery.Status != schedule.DeliveryPending {
 			break
 		}
 		delays = append(delays, delivery.NextAttemptAt.Sub(now))
-		total += delays[len(delays)-1]
+		now = delivery.NextAttemptAt
 	}
+	total := now.Sub(delivery.CreatedAt)
 	if delays[0] != 2*time.Second || delays[1] != 4*time.Second || delays[len(delays)-1] != time.Hour || total.Round(time.Hour) != 72*time.Hour {
 		t.Errorf("delays of %v, in all %v", delays, total)
 	}
 	if delivery.Status != schedule.DeliveryFailed || !delivery.NextAttemptAt.IsZero() || delivery.LastError != "gave up after 83 attempts: mailbox full" {
 		t.Errorf("got %+v", delivery)
+	}
+}
+
+func TestClaimsThatFoundNoSenderCostNoRetries(t *testing.T) {
+	now := time.Now()
+	delivery := afterFailure(schedule.Delivery{Attempts: 2 * maxAttempts, CreatedAt: now.Add(-time.Minute)}, &transport.Error{}, now)
+	if wait := delivery.NextAttemptAt.Sub(now); delivery.Status != schedule.DeliveryPending || wait != time.Minute+firstDelay {
+		t.Fatalf("%s, to be tried after %v", delivery.Status, wait)
 	}
 }
 
@@ -127,18 +135,18 @@ func TestSentMailIsNotRepeatedWhileItCannotBeRecorded(t *testing.T) {
 func TestStopFinishesSendsInFlightAndStartsNoMore(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node, _ *slowCarrier) {
 		var ids []uuid.UUID
-		for range senders + 1 {
+		for range mailSenders + 1 {
 			ids = append(ids, n.tell("ops@example.com"))
 		}
 		synctest.Wait()
-		n.fail(true, true)
+		time.AfterFunc(time.Millisecond, func() { n.fail(true, true) })
 		time.AfterFunc(recordGrace/2, func() { n.fail(false, false) })
 		n.stop()
-		for _, id := range ids[:senders] {
+		for _, id := range ids[:mailSenders] {
 			n.wantNow(id, schedule.DeliverySent)
 		}
-		if last := n.get(ids[senders]); last.Attempts != 0 {
-			t.Fatal("a delivery was claimed and not sent")
+		if last := n.get(ids[mailSenders]); last.Status != schedule.DeliveryPending || last.NextAttemptAt.After(time.Now()) {
+			t.Fatalf("the delivery that was not started is %s until %v", last.Status, last.NextAttemptAt)
 		}
 	})
 }

@@ -18,7 +18,7 @@ import (
 // localSender is good enough for mail that is saved, or handed to a server on this machine.
 const localSender = "qsched <qsched@localhost>"
 
-// Config says where mail goes and whom it is from.
+// Config says how notices leave this node.
 type Config struct {
 	// SMTPURL names the mail server. If it is empty or "none", mail is saved as .eml files in SaveDir.
 	SMTPURL string
@@ -28,7 +28,7 @@ type Config struct {
 	PublicURL string
 	// MaxAttachmentBytes bounds an attached result. A larger one is only linked.
 	MaxAttachmentBytes int64
-	// Dial makes every connection of a webhook.
+	// Dial makes every connection of a webhook. If it is nil, only public addresses are reached.
 	Dial   netguard.DialFunc
 	Logger *slog.Logger
 }
@@ -42,13 +42,15 @@ type carrier interface {
 
 // Notifier delivers notices. Any number of nodes may run one on the same outbox.
 type Notifier struct {
-	outbox    schedule.Outbox
-	postroom  schedule.Postroom
-	signals   schedule.Signals
-	carrier   carrier
-	from      *netmail.Address
-	publicURL string
-	logger    *slog.Logger
+	outbox      schedule.Outbox
+	postroom    schedule.Postroom
+	signals     schedule.Signals
+	carrier     carrier
+	webhooks    *transport.Webhooks
+	attachments *attachments
+	from        *netmail.Address
+	publicURL   string
+	logger      *slog.Logger
 }
 
 // New checks the settings, without contacting the mail server.
@@ -64,14 +66,19 @@ func New(config Config, outbox schedule.Outbox, postroom schedule.Postroom, sign
 	if err != nil {
 		return nil, fmt.Errorf("QSCHED_MAIL_FROM is %q: write one address, as reports@example.com or Reports <reports@example.com>", config.From)
 	}
+	if config.Dial == nil {
+		config.Dial = netguard.New(nil).DialContext
+	}
 	return &Notifier{
-		outbox:    outbox,
-		postroom:  postroom,
-		signals:   signals,
-		carrier:   carrier,
-		from:      from,
-		publicURL: strings.TrimRight(config.PublicURL, "/"),
-		logger:    cmp.Or(config.Logger, slog.Default()),
+		outbox:      outbox,
+		postroom:    postroom,
+		signals:     signals,
+		carrier:     carrier,
+		webhooks:    transport.NewWebhooks(config.Dial),
+		attachments: &attachments{limit: config.MaxAttachmentBytes},
+		from:        from,
+		publicURL:   strings.TrimRight(config.PublicURL, "/"),
+		logger:      cmp.Or(config.Logger, slog.Default()),
 	}, nil
 }
 

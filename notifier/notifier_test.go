@@ -22,6 +22,7 @@ func TestEachEventArrives(t *testing.T) {
 		schedule.EventFailed: "failed", schedule.EventUnknown: "unknown", schedule.EventSucceeded: "succeeded",
 		schedule.EventRecovered: "recovered", schedule.EventDisabled: "disabled", schedule.EventSkipped: "skipped",
 		schedule.EventSourceDown: "down", schedule.EventBackfillEnded: "backfill",
+		schedule.EventAlert: "alert", schedule.EventAlertCleared: "cleared", schedule.EventLate: "missed its deadline",
 	}
 	wordOf := map[string]string{}
 	for event, word := range words {
@@ -91,6 +92,17 @@ func TestOneRefusedAndOneDeferredRecipientHoldUpNobody(t *testing.T) {
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
 		t.Fatalf("mail reached %v, want %v", got, want)
+	}
+}
+
+func TestMailGoesOnlyToAllowedDomains(t *testing.T) {
+	box := testenv.Mailpit(t)
+	n := newNode(t, Config{SMTPURL: box.SMTPURL}).start()
+	n.await(n.tell("me@"+forbiddenDomain), schedule.DeliveryFailed,
+		"mail to this address is not allowed: an operator can add its domain to the tenant's allowedMailDomains")
+	n.await(n.tell("me@"+unknowableDomain), schedule.DeliveryPending, "the tenant's allowed mail domains could not be read")
+	if messages := box.Messages(t); len(messages) != 0 {
+		t.Fatalf("sent %+v", messages)
 	}
 }
 

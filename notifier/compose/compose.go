@@ -25,16 +25,23 @@ var (
 // Content is what a mail says. Subject is one line.
 type Content struct {
 	Subject, Text, HTML string
+	// FileName names the attachment, if there is one.
+	FileName string
 }
 
-// Mail words a notice. publicURL, without a final slash, is where its reader reaches the API.
-func Mail(notice schedule.Notice, publicURL string) (Content, error) {
-	view := newStory(notice, publicURL).view()
+// Mail words a notice. The result may be nil. publicURL, without a final slash, is where its reader reaches the API.
+func Mail(notice schedule.Notice, result *Result, publicURL string) (Content, error) {
+	story := newStory(notice, result, publicURL)
+	view := story.view()
 	var text, html strings.Builder
 	if err := errors.Join(textLayout.Execute(&text, view), htmlLayout.Execute(&html, view)); err != nil {
 		return Content{}, fmt.Errorf("lay out a %s notice: %w", notice.Event, err)
 	}
-	return Content{Subject: view.Headline, Text: text.String(), HTML: html.String()}, nil
+	content := Content{Subject: view.Headline, Text: text.String(), HTML: html.String()}
+	if result != nil && result.Attachment.Data != nil {
+		content.FileName = story.fileName()
+	}
+	return content, nil
 }
 
 // view is a notice in words. Every string is plain text.
@@ -45,6 +52,7 @@ type view struct {
 	Headline string
 	Summary  string
 	Problem  *problem
+	Result   *shownResult
 	Facts    []fact
 	// NextTitle heads Steps.
 	NextTitle string

@@ -5,6 +5,7 @@ import (
 	"html"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,7 +48,10 @@ func failure() notice {
 func succeed(n *notice, event schedule.Event) {
 	n.Event, n.ConsecutiveFailures = event, 0
 	n.Execution.Status, n.Execution.Error, n.Execution.RowCount = schedule.Success, nil, 12840
+	n.Execution.ResultExpiresAt = nineInBerlin.AddDate(0, 0, 30)
 }
+
+func report(n *notice) { succeed(n, schedule.EventSucceeded) }
 
 func disable(n *notice, failures int) {
 	n.Event, n.ScheduleStatus, n.NextScheduledAt = schedule.EventDisabled, schedule.Disabled, time.Time{}
@@ -59,12 +63,15 @@ func loseReply(n *notice) {
 	n.Execution.Error = &schedule.Failure{Code: schedule.CodeConnectionLost, Message: "the connection closed before the engine answered"}
 }
 
-var cases = []struct {
+type mailCase struct {
 	name       string
 	change     func(*notice)
+	result     *Result
 	subject    string
 	has, lacks []string
-}{
+}
+
+var eventCases = []mailCase{
 	{
 		name: "failed", change: func(n *notice) { n.Execution.Reason = "it was not retried, as this error cannot pass" },
 		subject: "Daily Revenue Report failed",
@@ -98,12 +105,9 @@ var cases = []struct {
 		has:     []string{"Check the table", "POST " + executionURL + "/retry"},
 	},
 	{
-		name: "succeeded", change: func(n *notice) {
-			succeed(n, schedule.EventSucceeded)
-			n.Execution.ResultExpiresAt = nineInBerlin.AddDate(0, 0, 30)
-		},
+		name: "succeeded", change: report,
 		subject: "Daily Revenue Report succeeded",
-		has:     []string{"12,840", "Wed 31 Mar 2027, 10:00 CEST", "GET " + executionURL + "/result?format=csv"},
+		has:     []string{"12,840"}, lacks: []string{"/result", "Download"},
 	},
 	{
 		name: "recovered", change: func(n *notice) {
@@ -179,11 +183,11 @@ var cases = []struct {
 }
 
 func TestMail(t *testing.T) {
-	for _, c := range cases {
+	for _, c := range slices.Concat(eventCases, alertCases, resultCases) {
 		t.Run(c.name, func(t *testing.T) {
 			n := failure()
 			c.change(&n)
-			mail, err := Mail(n, publicURL)
+			mail, err := Mail(n, c.result, publicURL)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -191,13 +195,17 @@ func TestMail(t *testing.T) {
 			if mail.Subject != c.subject {
 				t.Errorf("subject %q, want %q", mail.Subject, c.subject)
 			}
-			for _, tag := range []string{"<script", "<b>", "<a ", "<img"} {
+			for _, tag := range []string{"<script", "<b>", "<img"} {
 				if strings.Contains(mail.HTML, tag) {
 					t.Errorf("the HTML holds %s", tag)
 				}
 			}
+			if linked := c.result != nil && c.result.Link != ""; strings.Contains(mail.HTML, "<a ") != linked {
+				t.Errorf("the HTML should hold a link: %v", linked)
+			}
+			checkSlack(t, n, c.result)
 			for _, body := range []string{mail.Text, html.UnescapeString(mail.HTML)} {
-				checkBody(t, body, append(c.has, c.subject), append(c.lacks, "0001", "%!"))
+				checkBody(t, body, append(c.has, c.subject), append(c.lacks, "Jan 0001", "%!"))
 			}
 		})
 	}

@@ -26,6 +26,12 @@ func (s *story) event() view {
 		return s.sourceDown()
 	case schedule.EventBackfillEnded:
 		return s.backfillEnded()
+	case schedule.EventAlert:
+		return s.alerted()
+	case schedule.EventAlertCleared:
+		return s.cleared()
+	case schedule.EventLate:
+		return s.missedDeadline()
 	}
 	// During an upgrade, a newer node may record an event that this one has no words for.
 	word := strings.ToLower(strings.ReplaceAll(string(s.Event), "_", " "))
@@ -59,7 +65,7 @@ func (s *story) unknown() view {
 func (s *story) succeeded(label, summary string) view {
 	return view{
 		Tone: good, Label: label, Headline: s.name + " " + strings.ToLower(label), Summary: summary,
-		Steps: []step{s.nextRun(), s.result()},
+		Steps: []step{s.nextRun(), s.download()},
 	}
 }
 

@@ -49,11 +49,11 @@ func (s *story) retry(text string) step {
 	return s.runStep(text, "POST", "/retry")
 }
 
-func (s *story) result() step {
-	if s.run.ResultExpiresAt.IsZero() {
+func (s *story) download() step {
+	if s.result == nil || s.result.Gone {
 		return step{}
 	}
-	text := "The result is kept until " + s.when(s.run.ResultExpiresAt) + ". To download it:"
+	text := "The result is kept until " + s.when(s.run.ResultExpiresAt.Truncate(time.Minute)) + ". To fetch it with your own token:"
 	return s.runStep(text, "GET", "/result?format=csv")
 }
 
@@ -68,14 +68,14 @@ func (s *story) details() step {
 	if s.Backfill != nil {
 		return step{"To list the runs:", s.scheduleCall("GET", "/executions")}
 	}
-	if s.Execution == nil {
+	if s.Execution == nil && s.Late == nil {
 		return step{"To see the schedule:", s.scheduleCall("GET", "")}
 	}
 	return s.runStep("To see the run in full:", "GET", "")
 }
 
 func (s *story) runStep(text, method, path string) step {
-	return step{text, fmt.Sprintf("%s %s/v1/executions/%s%s", method, s.publicURL, s.run.ID, path)}
+	return step{text, fmt.Sprintf("%s %s/v1/executions/%s%s", method, s.publicURL, cmp.Or(s.run.ID, s.late.ExecutionID), path)}
 }
 
 func (s *story) scheduleCall(method, path string) string {

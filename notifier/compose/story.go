@@ -1,12 +1,11 @@
 package compose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"qsched/service/schedule"
 )
@@ -14,34 +13,37 @@ import (
 // story is a notice made ready for telling.
 type story struct {
 	schedule.Notice
-	// run and backfill are zero when the notice has none.
+	// These are zero when the notice has none.
 	run      schedule.ExecutionFacts
 	backfill schedule.BackfillFacts
+	alert    schedule.AlertFacts
+	late     schedule.LateFacts
+	result   *Result
 
 	name, source string
 	zone         *time.Location
 	publicURL    string
 }
 
-func newStory(notice schedule.Notice, publicURL string) *story {
-	s := &story{Notice: notice, name: oneLine(notice.ScheduleName), source: oneLine(notice.Source), zone: time.UTC, publicURL: publicURL}
+func newStory(notice schedule.Notice, result *Result, publicURL string) *story {
+	s := &story{
+		Notice: notice, result: result,
+		run: orZero(notice.Execution), backfill: orZero(notice.Backfill), alert: orZero(notice.Alert), late: orZero(notice.Late),
+		name: oneLine(notice.ScheduleName), source: oneLine(notice.Source), zone: time.UTC, publicURL: publicURL,
+	}
 	// A spoiled zone may be the very thing that the notice reports.
 	if zone, err := time.LoadLocation(notice.Timezone); err == nil {
 		s.zone = zone
 	}
-	if notice.Execution != nil {
-		s.run = *notice.Execution
-	}
-	if notice.Backfill != nil {
-		s.backfill = *notice.Backfill
-	}
 	return s
 }
+
+func orZero[T any](facts *T) T { return *cmp.Or(facts, new(T)) }
 
 // view adds what every notice has to what is particular to its event.
 func (s *story) view() view {
 	v := s.event()
-	v.Problem = s.problem()
+	v.Problem, v.Result = s.problem(), s.shownResult()
 	v.Facts = slices.DeleteFunc(slices.Concat(v.Facts, s.facts()), func(f fact) bool { return f.Value == "" })
 	v.NextTitle = "What happens next"
 	v.Steps = slices.DeleteFunc(append(v.Steps, s.details()), func(s step) bool { return s.Text == "" })
@@ -72,7 +74,7 @@ func (s *story) facts() []fact {
 	switch {
 	case s.Execution != nil:
 		return append(s.runFacts(), source, zone)
-	case s.Backfill != nil:
+	case s.Backfill != nil, s.Late != nil:
 		return []fact{source, zone}
 	}
 	return []fact{source}
@@ -94,7 +96,7 @@ func (s *story) runFacts() []fact {
 		facts = append(facts, fact{"Attempts", number(run.Attempts)})
 	}
 	if run.Status == schedule.Success {
-		facts = append(facts, fact{"Rows", humanize.Comma(run.RowCount)})
+		facts = append(facts, fact{"Rows", number(run.RowCount)})
 	}
 	return facts
 }

@@ -18,13 +18,17 @@ const (
 )
 
 // oneLine makes text fit for a subject or a sentence.
-func oneLine(text string) string {
-	line, cut := firstRunes(strings.Join(strings.Fields(visible(text)), " "), lineRunes)
+func oneLine(text string) string { return clip(text, lineRunes) }
+
+func clip(text string, runes int) string {
+	line, cut := firstRunes(flatten(text), runes)
 	if cut {
 		line += "…"
 	}
 	return line
 }
+
+func flatten(text string) string { return strings.Join(strings.Fields(visible(text)), " ") }
 
 // excerpt keeps the start of an error, with its layout.
 func excerpt(text string) string {
@@ -70,9 +74,25 @@ func sentences(clauses ...string) string {
 	return strings.Join(written, " ")
 }
 
-func number(n int) string { return humanize.Comma(int64(n)) }
+func number[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
-func count(n int, noun string) string { return number(n) + " " + english.PluralWord(n, noun, "") }
+func count[N int | int64](n N, noun string) string {
+	return number(n) + " " + english.PluralWord(int(n), noun, "")
+}
+
+// span writes a length of time that somebody chose, in the largest unit that divides it.
+func span(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d%day == 0:
+		return count(int64(d/day), "day")
+	case d%time.Hour == 0:
+		return count(int64(d/time.Hour), "hour")
+	case d%time.Minute == 0:
+		return count(int64(d/time.Minute), "minute")
+	}
+	return duration(d)
+}
 
 func duration(d time.Duration) string {
 	if d < time.Second {

@@ -16,14 +16,16 @@ import (
 // enhancedCode matches an RFC 3463 status, such as 5.1.1, and captures the part that gives the cause.
 var enhancedCode = regexp.MustCompile(`^([245]\.(\d{1,3}\.\d{1,3}))(?:\s|$)`)
 
+const tooLarge = "message too large"
+
 var causes = map[string]string{
 	"1.1": "no such mailbox",
 	"1.2": "no such domain",
 	"1.3": "malformed address",
 	"2.1": "mailbox disabled",
 	"2.2": "mailbox full",
-	"2.3": "message too large",
-	"3.4": "message too large",
+	"2.3": tooLarge,
+	"3.4": tooLarge,
 	"7.1": "not allowed by its policy",
 }
 
@@ -51,7 +53,16 @@ func letterError(what string, err error) *Error {
 	failure := serverError(what, err)
 	reply, answered := errors.AsType[*textproto.Error](err)
 	failure.Permanent = answered && reply.Code >= 500 && !slices.Contains(signInCodes, reply.Code)
+	failure.TooLarge = answered && blamesSize(reply)
 	return failure
+}
+
+// blamesSize trusts a bare 552 only if there is no finer code, as it also serves for full mailboxes and blocked content.
+func blamesSize(reply *textproto.Error) bool {
+	if match := enhancedCode.FindStringSubmatch(reply.Msg); match != nil {
+		return causes[match[2]] == tooLarge
+	}
+	return reply.Code == 552
 }
 
 func insecure(err error) *Error {

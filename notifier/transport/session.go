@@ -10,6 +10,7 @@ import (
 	netmail "net/mail"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -130,6 +131,11 @@ func (s *session) begin(ctx context.Context, letter Letter) error {
 }
 
 func (s *session) deliver(letter Letter) error {
+	// Going by the limit that the server announces saves the upload, in the middle of which some servers hang up.
+	_, size := s.client.Extension("SIZE")
+	if limit, _ := strconv.Atoi(size); limit > 0 && len(letter.Data) > limit {
+		return &Error{Public: fmt.Sprintf("the mail server takes no message over %d bytes", limit), Permanent: true, TooLarge: true}
+	}
 	if err := s.client.Rcpt(bracketed(letter.To)); err != nil {
 		return letterError("the recipient", err)
 	}

@@ -1,7 +1,11 @@
-// Package transport carries finished mail to an SMTP server or a folder.
+// Package transport carries finished messages: mail to an SMTP server or a folder, and webhooks to their URLs.
 package transport
 
-import "github.com/google/uuid"
+import (
+	"time"
+
+	"github.com/google/uuid"
+)
 
 // Letter is a message in its envelope.
 type Letter struct {
@@ -12,16 +16,25 @@ type Letter struct {
 	Data []byte
 }
 
-// Error is why a letter did not go.
+// Error is why a message did not go.
 type Error struct {
 	// Public is for tenants: it names no host, path or account.
 	Public string
-	// Permanent is set when trying this letter again is of no use.
+	// Permanent is set when trying this message again is of no use.
 	Permanent bool
-	// Cause is for the operator's log.
+	// TooLarge is set when a mail server would not take a letter because of its size.
+	TooLarge bool
+	// RetryAfter is how long the receiver asked to be left alone.
+	RetryAfter time.Duration
+	// Cause, if any, is for the operator's log.
 	Cause error
 }
 
-func (e *Error) Error() string { return e.Public + ": " + e.Cause.Error() }
+func (e *Error) Error() string {
+	if e.Cause == nil {
+		return e.Public
+	}
+	return e.Public + ": " + e.Cause.Error()
+}
 
 func (e *Error) Unwrap() error { return e.Cause }

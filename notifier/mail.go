@@ -2,6 +2,8 @@ package notifier
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -12,13 +14,40 @@ import (
 	"qsched/service/schedule"
 )
 
+func (n *Notifier) sendMail(ctx context.Context, delivery schedule.Delivery) (schedule.DeliveryStatus, error) {
+	switch allowed, err := n.postroom.MailAllowed(ctx, delivery.Notice.Tenant, delivery.Recipient); {
+	case err != nil:
+		return "", &transport.Error{Public: "the tenant's allowed mail domains could not be read", Cause: err}
+	case !allowed:
+		return "", &transport.Error{Public: "mail to this address is not allowed: an operator can add its domain to the tenant's allowedMailDomains", Permanent: true}
+	}
+	result, err := n.result(ctx, delivery)
+	if err != nil {
+		return "", err
+	}
+	status, err := n.sendLetter(ctx, delivery, result)
+	if refusal, ok := errors.AsType[*transport.Error](err); ok && refusal.TooLarge && result != nil && result.Attachment.Data != nil {
+		result.Attachment = compose.Attachment{Omitted: compose.RefusedByServer}
+		return n.sendLetter(ctx, delivery, result)
+	}
+	return status, err
+}
+
+func (n *Notifier) sendLetter(ctx context.Context, delivery schedule.Delivery, result *compose.Result) (schedule.DeliveryStatus, error) {
+	letter, err := n.letter(delivery, result)
+	if err != nil {
+		return "", err
+	}
+	return n.carrier.Send(ctx, letter)
+}
+
 // letter builds a delivery's mail. Its ID and date are the same at every attempt, so a repeat can be recognised.
-func (n *Notifier) letter(delivery schedule.Delivery) (transport.Letter, error) {
+func (n *Notifier) letter(delivery schedule.Delivery, result *compose.Result) (transport.Letter, error) {
 	message := mail.NewMsg(mail.WithNoDefaultUserAgent())
 	if err := message.To(delivery.Recipient); err != nil {
 		return transport.Letter{}, &transport.Error{Public: "the recipient is not a mail address", Permanent: true, Cause: err}
 	}
-	content, err := compose.Mail(delivery.Notice, n.publicURL)
+	content, err := compose.Mail(delivery.Notice, result, n.publicURL)
 	if err != nil {
 		return transport.Letter{}, err
 	}
@@ -34,6 +63,10 @@ func (n *Notifier) letter(delivery schedule.Delivery) (transport.Letter, error) 
 	message.SetGenHeader("X-Qsched-Schedule", delivery.Notice.ScheduleID.String())
 	message.SetBodyString(mail.TypeTextPlain, content.Text)
 	message.AddAlternativeString(mail.TypeTextHTML, content.HTML)
+	if content.FileName != "" {
+		kind := mail.WithFileContentType(mail.ContentType(result.Format.ContentType()))
+		message.AttachReadSeeker(content.FileName, bytes.NewReader(result.Attachment.Data), kind)
+	}
 
 	var data bytes.Buffer
 	if _, err := message.WriteTo(&data); err != nil {
