@@ -120,7 +120,7 @@ func TestWebhooksBeyondTheQueueAreSentOnce(t *testing.T) {
 }
 
 func TestStuckMailServerDelaysWebhooksOnlyBriefly(t *testing.T) {
-	withPipes(t, func(t *testing.T, n *node, _ *pipes) {
+	withPipes(t, func(_ *testing.T, n *node, _ *pipes) {
 		for range 10 * claimBatch {
 			n.tell("stuck@example.com")
 		}

@@ -24,9 +24,9 @@ func (s *story) finding() (gist, summary string) {
 	switch s.alert.When {
 	case schedule.WhenRows:
 		rows := count(s.run.RowCount, "row")
-		return rows + " found", "The query returned " + rows + ", and this alert is set to fire on any."
+		return rows + " found", "The run found " + rows + ", and this alert is set to fire on any."
 	case schedule.WhenNoRows:
-		return "no rows found", "This alert is set to fire when the query comes back empty."
+		return "no rows found", "This alert is set to fire when a run finds no rows."
 	case schedule.WhenChanged:
 		return "the result changed", "The query's rows differ from those of its last successful run."
 	}
@@ -63,9 +63,9 @@ func (s *story) cleared() view {
 	summary := "The condition " + s.threshold() + " no longer holds in any row."
 	switch s.alert.When {
 	case schedule.WhenRows:
-		summary = "The query no longer returns any rows."
+		summary = "This run found no rows."
 	case schedule.WhenNoRows:
-		summary = "The query returns rows again."
+		summary = "This run found rows again."
 	}
 	return view{
 		Tone: good, Label: "Cleared", Headline: s.name + ": alert cleared", Summary: summary,

@@ -31,7 +31,7 @@ var alertCases = []mailCase{
 	},
 	{
 		name: "alert-no-rows", change: raise(schedule.EventAlert, 0, schedule.AlertFacts{Alert: schedule.Alert{When: schedule.WhenNoRows, RepeatAfterSeconds: 7200}}),
-		result:  resultOf(0, "day"),
+		result:  resultOf(0, "day|region|orders"),
 		subject: "Daily Revenue Report alert: no rows found", has: []string{"reminded after 2 hours"},
 	},
 	{

@@ -75,7 +75,7 @@ var resultCases = []mailCase{
 		name: "result-gone", change: report, result: &Result{Gone: true}, subject: reportSubject,
 		has: []string{"no longer stored"}, lacks: []string{"/result", "Download"},
 	},
-	{name: "result-empty", change: reportOf(0), result: resultOf(0, "day"), subject: reportSubject, has: []string{"returned no rows"}},
+	{name: "result-empty", change: reportOf(0), result: resultOf(0, "day|region|orders"), subject: reportSubject, has: []string{"returned no rows"}},
 	{
 		name: "result-many-columns", change: reportOf(3), result: manyColumns(), subject: reportSubject,
 		has: []string{"week_12", "28 more columns not shown, from “week_13” on."}, lacks: []string{"week_14", "The first"},

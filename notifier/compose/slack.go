@@ -59,13 +59,11 @@ func Slack(notice schedule.Notice, result *Result, publicURL string) ([]byte, er
 
 func (m *slackMessage) result(shown *shownResult, result *Result) {
 	if t := shown.Table; t != nil {
-		if len(t.Lines) > 0 {
-			// Whole rows go until it fits, so that no number is cut.
-			for rows := len(t.Lines) - 2; rows > 0 && slackLength(slackEscaper.Replace(t.Text())) >= slackCodeLength; rows-- {
-				t = newTable(result, rows)
-			}
-			m.section(markup(codeBlock(t.Text())))
+		// Whole rows go until it fits, so that no number is cut.
+		for rows := len(t.Lines) - 2; rows > 0 && slackLength(slackEscaper.Replace(t.Text())) >= slackCodeLength; rows-- {
+			t = newTable(result, rows)
 		}
+		m.section(markup(codeBlock(t.Text())))
 		m.smallPrint(t.Caption)
 	}
 	m.section(plainText(shown.Warning, slackSectionLength))

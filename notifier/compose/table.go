@@ -17,12 +17,10 @@ const (
 	cellRunes = 48
 	// numberRunes is far more than any fixed-size number has.
 	numberRunes = 500
-	// Longer text may wrap, where the format allows.
-	wrapWidth = 24
-	gutter    = "  "
+	gutter      = "  "
 )
 
-// table is the top left corner of a result. It has no lines if the result has no rows.
+// table is the top left corner of a result.
 type table struct {
 	// Lines holds the columns' names, and then the rows.
 	Lines  [][]cell
@@ -38,18 +36,15 @@ type cell struct {
 
 func newTable(result *Result, maxRows int) *table {
 	head := result.Head[:min(maxRows, len(result.Head))]
-	if len(head) == 0 {
-		return &table{Caption: "The query returned no rows."}
-	}
 	t := &table{Lines: make([][]cell, 1+len(head))}
 	used, cut := 0, false
 	for i, column := range result.Columns[:min(maxColumns, len(result.Columns))] {
 		cells := []cell{newCell(resultformat.Cell{Text: column.Name})}
-		cells[0].Numeric = head[0][i].Numeric
 		widest := cells[0].width()
 		for _, row := range head {
 			c := newCell(row[i])
 			cells, widest = append(cells, c), max(widest, c.width())
+			cells[0].Numeric = c.Numeric
 		}
 		if used += widest + len(gutter); i > 0 && used > maxWidth {
 			break
@@ -65,7 +60,9 @@ func newTable(result *Result, maxRows int) *table {
 
 func caption(result *Result, rows, columns int, cut bool) string {
 	var shown, hidden, shortened string
-	if int64(rows) < result.RowCount {
+	if rows == 0 {
+		shown = "The query returned no rows"
+	} else if int64(rows) < result.RowCount {
 		shown = fmt.Sprintf("The first %d of %s", rows, count(result.RowCount, "row"))
 	}
 	if left := len(result.Columns) - columns; left > 0 {
@@ -110,9 +107,6 @@ func (c cell) width() (places int) {
 	}
 	return places
 }
-
-// Wraps reports whether the cell may be broken across lines. A number never is.
-func (c cell) Wraps() bool { return !c.Numeric && c.width() > wrapWidth }
 
 // Wide reports whether the table needs more room than prose does.
 func (t *table) Wide() bool {

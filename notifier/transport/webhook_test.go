@@ -37,19 +37,19 @@ func reaching(servers ...*httptest.Server) *Webhooks {
 }
 
 // wantPost posts to the server. An empty want is success.
-func wantPost(t *testing.T, w *Webhooks, server *httptest.Server, want string, permanent bool) *Error {
+func wantPost(t *testing.T, w *Webhooks, server *httptest.Server, want string, permanent bool) (retryAfter time.Duration) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	err := w.Send(ctx, Post{URL: server.URL + secretPath, Secret: "whsec_c2lnbmluZw==", Body: []byte("{}")})
 	if err == nil && want == "" {
-		return nil
+		return 0
 	}
 	failure, ok := errors.AsType[*Error](err)
 	if !ok || want == "" || !strings.Contains(failure.Public, want) || failure.Permanent != permanent || strings.Contains(err.Error(), "sesame") {
 		t.Fatalf("got %v (%#v), want %q with permanent=%v", err, failure, want, permanent)
 	}
-	return failure
+	return failure.RetryAfter
 }
 
 func TestStatusDecidesWhetherToRetry(t *testing.T) {
@@ -58,9 +58,9 @@ func TestStatusDecidesWhetherToRetry(t *testing.T) {
 			w.Header().Set("Retry-After", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat))
 			http.Error(w, "sesame", status)
 		})
-		failure := wantPost(t, reaching(server), server, fmt.Sprint("answered ", status), permanent)
-		if failure.RetryAfter.Round(10*time.Minute) != time.Hour {
-			t.Errorf("asked to wait %v", failure.RetryAfter)
+		wait := wantPost(t, reaching(server), server, fmt.Sprint("answered ", status), permanent)
+		if wait.Round(10*time.Minute) != time.Hour {
+			t.Errorf("asked to wait %v", wait)
 		}
 	}
 }
