@@ -146,7 +146,7 @@ func (c *Changes) succeed(s *Schedule, run *Run, outcome Outcome) {
 		return
 	}
 	isLatest := !run.ScheduledAt.Before(s.LastSuccess)
-	s.LastSuccess = later(s.LastSuccess, run.ScheduledAt)
+	s.LastSuccess = Later(s.LastSuccess, run.ScheduledAt)
 	s.ConsecutiveFailures, s.OutageFailures = 0, 0
 	s.closeIfSpent(c.Now)
 	alerted := isLatest && outcome.Finding != nil && c.weighAlert(s, run, *outcome.Finding)

@@ -108,11 +108,11 @@ func (f *firing) skipMissed() {
 
 func (f *firing) fireNext() {
 	s, slot := f.s, f.s.NextSlot
-	busy := s.liveRuns() > 0
+	busy := s.LiveRuns() > 0
 	switch {
 	case busy && s.Policy.Overlap == OverlapSkip && !f.catchingUp:
 		f.skipThrough(slot, "an earlier run was unfinished, and overlap is SKIP")
-	case s.liveRuns() > f.Limits.WaitingPerSchedule:
+	case s.LiveRuns() > f.Limits.WaitingPerSchedule:
 		f.skipThrough(f.through, fmt.Sprintf("the schedule had %d runs waiting, the limit (QSCHED_MAX_WAITING_PER_SCHEDULE)", f.Limits.WaitingPerSchedule))
 	case busy && f.tenantFull:
 		f.skipThrough(f.through, "the tenant had reached its quota of waiting executions (maxWaitingExecutions)")
@@ -156,7 +156,7 @@ func (f *firing) recordSkip(through time.Time, reason string) *Run {
 	run := f.newRun(f.s, BySchedule, f.s.NextSlot)
 	run.Status, run.Reason, run.FinishedAt = Skipped, reason, f.Now
 	run.SkippedThrough, _ = recurrence.Latest(f.table, run.ScheduledAt, through)
-	f.pass(later(run.ScheduledAt, run.SkippedThrough))
+	f.pass(Later(run.ScheduledAt, run.SkippedThrough))
 	return run
 }
 

@@ -73,8 +73,8 @@ func (d *Definition) Timetable() (Timetable, error) {
 	return d.Timing.Timetable()
 }
 
-// liveRuns counts the unfinished runs that the overlap rule considers.
-func (s *Schedule) liveRuns() int { return s.Unfinished[SerialLane] + s.Unfinished[ParallelLane] }
+// LiveRuns counts the unfinished runs that the overlap rule considers.
+func (s *Schedule) LiveRuns() int { return s.Unfinished[SerialLane] + s.Unfinished[ParallelLane] }
 
 // UnfinishedRuns counts the runs that have not ended.
 func (s *State) UnfinishedRuns() int {
@@ -91,7 +91,7 @@ func (s *Schedule) planAfter(table Timetable, after time.Time) {
 	if !s.hasRunsLeft() {
 		return
 	}
-	after = later(after, s.LastSlot)
+	after = Later(after, s.LastSlot)
 	if slot, ok := table.Next(after); ok {
 		s.NextSlot, s.DueAt = slot, slot.Add(s.Timing.jitter(s.ID))
 	} else if _, cutShort := table.Pattern.Next(after); cutShort {
@@ -112,7 +112,7 @@ func (s *Schedule) closeIfSpent(now time.Time) {
 	case s.Status != Active || !s.NextSlot.IsZero() || s.DueAt.After(now):
 	case !s.DueAt.IsZero():
 		s.setStatus(Expired, "its endTime has passed", now)
-	case s.liveRuns() > 0:
+	case s.LiveRuns() > 0:
 	case !s.hasRunsLeft():
 		s.setStatus(Completed, "it has made its maxRuns runs", now)
 	case s.LastSlot.IsZero() || s.Timing.Type == Once && s.LastSlot.Before(s.Timing.Start):

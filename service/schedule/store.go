@@ -75,18 +75,18 @@ type HistoryStore interface {
 	Execution(ctx context.Context, tenant TenantID, id uuid.UUID) (*Execution, error)
 	// Executions lists newest first.
 	Executions(ctx context.Context, tenant TenantID, filter ExecutionFilter, limit int) ([]*Execution, error)
-	// SucceededSlots returns the scheduled times in a span that have a successful execution.
-	SucceededSlots(ctx context.Context, tenant TenantID, id uuid.UUID, from, to time.Time) ([]time.Time, error)
+	// SlotsWithStatus returns a schedule's scheduled times, in a span, that have an execution with one of the statuses.
+	SlotsWithStatus(ctx context.Context, tenant TenantID, id uuid.UUID, from, to time.Time, statuses []ExecutionStatus) (map[time.Time]bool, error)
 	Result(ctx context.Context, tenant TenantID, execution uuid.UUID) (*Result, error)
 	// LatestResult returns the schedule's execution that has a stored result and the latest scheduled time.
 	LatestResult(ctx context.Context, tenant TenantID, id uuid.UUID) (uuid.UUID, error)
 	Backfill(ctx context.Context, tenant TenantID, id uuid.UUID) (*Backfill, error)
-	Deliveries(ctx context.Context, execution *Execution) ([]*Delivery, error)
+	Deliveries(ctx context.Context, execution *Execution, after uuid.UUID, limit int) ([]*Delivery, error)
 	Delivery(ctx context.Context, tenant TenantID, id uuid.UUID) (*Delivery, error)
 	// DueDeadlines lists, across tenants, the deadlines that have passed.
 	DueDeadlines(ctx context.Context, now time.Time, limit int) ([]Deadline, error)
-	// TakeDeadlines removes deadlines, and returns those that were still there.
-	TakeDeadlines(ctx context.Context, deadlines []Deadline) ([]Deadline, error)
+	// TakeDeadlines removes deadlines, and returns those that were still there, by schedule and earliest first.
+	TakeDeadlines(ctx context.Context, deadlines []Deadline) (map[uuid.UUID][]Deadline, error)
 }
 
 // Backlog is a line that has ready runs.

@@ -132,7 +132,8 @@ func Now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
 // JustBefore turns an inclusive bound into an exclusive one.
 func JustBefore(t time.Time) time.Time { return t.Add(-time.Microsecond) }
 
-func later(a, b time.Time) time.Time {
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a
 	}

@@ -16,7 +16,7 @@ type withdrawal struct {
 }
 
 func (c *Changes) withdraw(s *Schedule, withBackfills bool, visit func(run *Run)) {
-	if s.liveRuns() > 0 || withBackfills && s.Unfinished[BackfillLane] > 0 {
+	if s.LiveRuns() > 0 || withBackfills && s.Unfinished[BackfillLane] > 0 {
 		c.withdrawals = append(c.withdrawals, withdrawal{s, withBackfills, visit})
 	}
 }
@@ -92,4 +92,7 @@ func (c *Changes) skipUnstarted(s *Schedule, run *Run, reason string) {
 	}
 	c.end(s, run, Skipped, reason, c.Now)
 	s.ScheduledRuns--
+	if s.Status == Active && s.DueAt.IsZero() { // maxRuns may have left it with no slot planned
+		c.activate(s, s.LastSlot)
+	}
 }

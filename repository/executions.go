@@ -1,0 +1,95 @@
+package repository
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"qsched/service/schedule"
+)
+
+type executionRow = schedule.Execution
+
+// executionProgress is the key, and what an update writes.
+var executionProgress = columns[executionRow]{
+	identifier("id", func(e *executionRow) *uuid.UUID { return &e.ID }),
+	text("status", func(e *executionRow) *schedule.ExecutionStatus { return &e.Status }),
+	text("reason", func(e *executionRow) *string { return &e.Reason }),
+	instant("last_success", func(e *executionRow) *time.Time { return &e.LastSuccess }),
+	instant("started_at", func(e *executionRow) *time.Time { return &e.StartedAt }),
+	instant("finished_at", func(e *executionRow) *time.Time { return &e.FinishedAt }),
+	document("attempts", func(e *executionRow) *[]schedule.Attempt { return &e.Attempts }),
+	integer("row_count", func(e *executionRow) *int64 { return &e.RowCount }),
+	instant("result_expires_at", func(e *executionRow) *time.Time { return &e.ResultExpiresAt }),
+}
+
+var executionColumns = slices.Concat(executionProgress, columns[executionRow]{
+	identifier("schedule_id", func(e *executionRow) *uuid.UUID { return &e.Schedule }),
+	text("tenant_id", func(e *executionRow) *schedule.TenantID { return &e.Tenant }),
+	integer("revision", func(e *executionRow) *int { return &e.Revision }),
+	text("triggered_by", func(e *executionRow) *schedule.Trigger { return &e.Trigger }),
+	text("run_as", func(e *executionRow) *schedule.UserID { return &e.RunAs }),
+	integer("tick", func(e *executionRow) *int64 { return &e.Tick }),
+	identifier("backfill_id", func(e *executionRow) *uuid.UUID { return &e.Backfill }),
+	identifier("retry_of", func(e *executionRow) *uuid.UUID { return &e.RetryOf }),
+	instant("scheduled_at", func(e *executionRow) *time.Time { return &e.ScheduledAt }),
+	instant("skipped_through", func(e *executionRow) *time.Time { return &e.SkippedThrough }),
+})
+
+// The join hides the executions of deleted schedules until they are removed.
+var selectExecutions = `SELECT ` + executionColumns.list("e.") + ` FROM executions e JOIN schedules s ON s.id = e.schedule_id`
+
+// Execution implements [schedule.HistoryStore].
+func (s *Store) Execution(ctx context.Context, tenant schedule.TenantID, id uuid.UUID) (*schedule.Execution, error) {
+	found, err := executionColumns.read(ctx, s, selectExecutions+` WHERE e.id = ? AND e.tenant_id = ?`, id, tenant)
+	return one(found, err, "there is no execution %s", id)
+}
+
+// Executions implements [schedule.HistoryStore].
+func (s *Store) Executions(ctx context.Context, tenant schedule.TenantID, filter schedule.ExecutionFilter, limit int) ([]*schedule.Execution, error) {
+	var where conditions
+	if filter.Schedule != uuid.Nil {
+		where.add(`e.schedule_id = ? AND s.tenant_id = ?`, filter.Schedule, tenant)
+	} else {
+		where.add(`e.tenant_id = ?`, tenant)
+	}
+	if filter.Before != uuid.Nil {
+		where.add(`e.id < ?`, filter.Before)
+	}
+	if len(filter.Statuses) > 0 {
+		where.add(oneOf("e.status", filter.Statuses))
+	}
+	if !filter.From.IsZero() {
+		where.add(`e.scheduled_at >= ?`, filter.From.UnixMicro())
+	}
+	if !filter.To.IsZero() {
+		where.add(`e.scheduled_at <= ?`, filter.To.UnixMicro())
+	}
+	if filter.Text != "" {
+		where.add(s.holds("s.search_text"), fold(filter.Text))
+	}
+	return executionColumns.read(ctx, s, selectExecutions+where.String()+` ORDER BY e.id DESC LIMIT ?`, append(where.args, limit)...)
+}
+
+// SlotsWithStatus implements [schedule.HistoryStore].
+func (s *Store) SlotsWithStatus(ctx context.Context, tenant schedule.TenantID, id uuid.UUID, from, to time.Time, statuses []schedule.ExecutionStatus) (map[time.Time]bool, error) {
+	found, err := selectValues[int64](ctx, s, `SELECT e.scheduled_at FROM executions e JOIN schedules s ON s.id = e.schedule_id
+		WHERE e.schedule_id = ? AND s.tenant_id = ? AND e.scheduled_at BETWEEN ? AND ? AND `+oneOf("e.status", statuses),
+		id, tenant, from.UnixMicro(), to.UnixMicro())
+	slots := make(map[time.Time]bool, len(found))
+	for _, micros := range found {
+		slots[time.UnixMicro(micros).UTC()] = true
+	}
+	return slots, err
+}
+
+func (s *Store) writeExecutions(ctx context.Context, w *schedule.Writes) error {
+	if err := executionColumns.insert(ctx, s, "executions", mapped(w.Added, executionOf), ""); err != nil {
+		return err
+	}
+	return executionProgress.update(ctx, s, "executions", mapped(slices.Concat(w.Updated, w.Begun), executionOf))
+}
+
+func executionOf(run *schedule.Run) *schedule.Execution { return &run.Execution }

@@ -1,0 +1,124 @@
+package repository
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"qsched/service/schedule"
+)
+
+type runRow = schedule.Run
+
+var (
+	// queuePlace is what the queue adds to an execution. A lease is kept apart, as only the database reads it.
+	queuePlace = columns[runRow]{
+		line("line", func(r *runRow) *schedule.Line { return &r.Line }),
+		integer("lane", func(r *runRow) *schedule.Lane { return &r.Lane }),
+		integer("stage", func(r *runRow) *schedule.Stage { return &r.Stage }),
+		instant("ready_at", func(r *runRow) *time.Time { return &r.ReadyAt }),
+		identifier("token", func(r *runRow) *uuid.UUID { return &r.Token }),
+		boolean("catching_up", func(r *runRow) *bool { return &r.CatchingUp }),
+		integer("crashes", func(r *runRow) *int { return &r.Crashes }),
+		text("stop_reason", func(r *runRow) *string { return &r.StopReason }),
+	}
+	queueChanges = slices.Concat(columns[runRow]{
+		identifier("execution_id", func(r *runRow) *uuid.UUID { return &r.ID }),
+	}, queuePlace)
+	queueColumns = slices.Concat(queueChanges, columns[runRow]{
+		identifier("schedule_id", func(r *runRow) *uuid.UUID { return &r.Schedule }),
+		integer("priority", func(r *runRow) *int { return new(r.Priority()) }),
+		instant("scheduled_at", func(r *runRow) *time.Time { return &r.ScheduledAt }),
+	})
+
+	runColumns = slices.Concat(within(executionOf, executionColumns), queuePlace)
+	selectRuns = `SELECT ` + executionColumns.list("e.") + `, ` + queuePlace.list("q.") + ` FROM queue q JOIN executions e ON e.id = q.execution_id`
+
+	laneColumns = columns[schedule.ScheduleLane]{
+		identifier("schedule_id", func(l *schedule.ScheduleLane) *uuid.UUID { return &l.Schedule }),
+		integer("lane", func(l *schedule.ScheduleLane) *schedule.Lane { return &l.Lane }),
+	}
+)
+
+func (s *Store) readRuns(ctx context.Context, query string, args ...any) ([]*schedule.Run, error) {
+	runs, err := runColumns.read(ctx, s, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	return runs, attachDefinitions(ctx, s, runs, func(run *runRow) (revisionKey, **schedule.Definition) {
+		return revisionKey{run.Schedule, run.Revision}, &run.Definition
+	})
+}
+
+func (s *Store) runsByID(ctx context.Context, ids []uuid.UUID) ([]*schedule.Run, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	among, args := idColumn.among(s, "q.execution_id", ids)
+	return s.readRuns(ctx, selectRuns+` WHERE `+among, args...)
+}
+
+// LockRun implements [schedule.QueueStore].
+func (s *Store) LockRun(ctx context.Context, execution uuid.UUID) (*schedule.Run, error) {
+	runs, err := s.readRuns(ctx, selectRuns+` WHERE q.execution_id = ?`+s.locking("FOR UPDATE OF q"), execution)
+	if err != nil || len(runs) == 0 {
+		return nil, err
+	}
+	return runs[0], nil
+}
+
+// LockRuns implements [schedule.QueueStore].
+func (s *Store) LockRuns(ctx context.Context, lanes []schedule.ScheduleLane) ([]*schedule.Run, error) {
+	among, args := laneColumns.among(s, "q.schedule_id, q.lane", lanes)
+	return s.readRuns(ctx, selectRuns+` WHERE `+among+` ORDER BY q.scheduled_at`+s.locking("FOR UPDATE OF q"), args...)
+}
+
+// FirstHeldRuns implements [schedule.QueueStore].
+func (s *Store) FirstHeldRuns(ctx context.Context, lanes []schedule.ScheduleLane) ([]*schedule.Run, error) {
+	relation, args := laneColumns.relation(s, pointers(lanes))
+	return s.readRuns(ctx, selectRuns+` WHERE q.execution_id IN (SELECT (
+		SELECT execution_id FROM queue WHERE schedule_id = u.schedule_id AND lane = u.lane AND stage = 0
+		ORDER BY scheduled_at, execution_id LIMIT 1) FROM `+relation+`)`, args...)
+}
+
+// ReadyDelayedRuns implements [schedule.QueueStore].
+func (s *Store) ReadyDelayedRuns(ctx context.Context, now time.Time) (bool, error) {
+	readied, err := s.execAlone(ctx, `UPDATE queue SET stage = 2, ready_at = NULL WHERE execution_id IN (
+		SELECT execution_id FROM queue WHERE stage = 1 AND ready_at <= ?`+s.locking("FOR UPDATE SKIP LOCKED")+`)`, now.UnixMicro())
+	return readied > 0, err
+}
+
+// execAlone gives one statement the planner settings of a transaction.
+func (s *Store) execAlone(ctx context.Context, query string, args ...any) (changed int64, err error) {
+	err = s.transact(ctx, func(tx *Store) (err error) {
+		changed, err = tx.exec(ctx, query, args...)
+		return err
+	})
+	return changed, err
+}
+
+func (s *Store) writeQueue(ctx context.Context, w *schedule.Writes) error {
+	var added, changed []*runRow
+	var ended []uuid.UUID
+	for _, run := range w.Added {
+		if !run.Status.Ended() {
+			added = append(added, run)
+		}
+	}
+	for _, run := range w.Updated {
+		if run.Status.Ended() {
+			ended = append(ended, run.ID)
+		} else {
+			changed = append(changed, run)
+		}
+	}
+	if err := queueColumns.insert(ctx, s, "queue", added, ""); err != nil {
+		return err
+	}
+	if err := queueChanges.update(ctx, s, "queue", changed); err != nil {
+		return err
+	}
+	return s.deleteByID(ctx, "queue", "execution_id", ended)
+}

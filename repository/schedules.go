@@ -1,0 +1,169 @@
+package repository
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"qsched/service/schedule"
+)
+
+type scheduleRow = schedule.Schedule
+
+// changingState is the key, and what an update writes.
+var changingState = columns[scheduleRow]{
+	identifier("id", func(s *scheduleRow) *uuid.UUID { return &s.ID }),
+	integer("revision", func(s *scheduleRow) *int { return &s.Revision }),
+	text("status", func(s *scheduleRow) *schedule.Status { return &s.Status }),
+	text("status_reason", func(s *scheduleRow) *string { return &s.StatusReason }),
+	boolean("auto_disabled", func(s *scheduleRow) *bool { return &s.AutoDisabled }),
+	optionalText("awaited_source", func(s *scheduleRow) *schedule.SourceName { return &s.AwaitedSource }),
+	boolean("deleted", func(s *scheduleRow) *bool { return &s.Deleted }),
+	instant("updated_at", func(s *scheduleRow) *time.Time { return &s.UpdatedAt }),
+	instant("next_slot", func(s *scheduleRow) *time.Time { return &s.NextSlot }),
+	instant("last_slot", func(s *scheduleRow) *time.Time { return &s.LastSlot }),
+	instant("due_at", func(s *scheduleRow) *time.Time { return &s.DueAt }),
+	integer("ticks", func(s *scheduleRow) *int64 { return &s.Ticks }),
+	integer("scheduled_runs", func(s *scheduleRow) *int64 { return &s.ScheduledRuns }),
+	integer("serial_runs", func(s *scheduleRow) *int { return &s.Unfinished[schedule.SerialLane] }),
+	integer("parallel_runs", func(s *scheduleRow) *int { return &s.Unfinished[schedule.ParallelLane] }),
+	integer("backfill_runs", func(s *scheduleRow) *int { return &s.Unfinished[schedule.BackfillLane] }),
+	integer("history_length", func(s *scheduleRow) *int64 { return &s.HistoryLength }),
+	integer("success_count", func(s *scheduleRow) *int64 { return &s.SuccessCount }),
+	integer("failure_count", func(s *scheduleRow) *int64 { return &s.FailureCount }),
+	integer("consecutive_failures", func(s *scheduleRow) *int { return &s.ConsecutiveFailures }),
+	integer("outage_failures", func(s *scheduleRow) *int { return &s.OutageFailures }),
+	instant("last_success", func(s *scheduleRow) *time.Time { return &s.LastSuccess }),
+	instant("last_executed_at", func(s *scheduleRow) *time.Time { return &s.LastExecutedAt }),
+	identifier("last_execution_id", func(s *scheduleRow) *uuid.UUID { return &s.LastExecutionID }),
+	text("last_status", func(s *scheduleRow) *schedule.ExecutionStatus { return &s.LastExecutionStatus }),
+	boolean("failure_notified", func(s *scheduleRow) *bool { return &s.FailureNotified }),
+	document("alert_memory", func(s *scheduleRow) *schedule.AlertMemory { return &s.AlertMemory }),
+	boolean("skip_notified", func(s *scheduleRow) *bool { return &s.SkipNotified }),
+}
+
+var (
+	stateColumns = slices.Concat(changingState, columns[scheduleRow]{
+		text("tenant_id", func(s *scheduleRow) *schedule.TenantID { return &s.Tenant }),
+		instant("created_at", func(s *scheduleRow) *time.Time { return &s.CreatedAt }),
+	})
+	selectStates = `SELECT ` + stateColumns.list("st.") + ` FROM schedule_states st`
+
+	// catalogColumns are what a schedule is found by. They are only ever written.
+	catalogColumns = columns[scheduleRow]{
+		identifier("id", func(s *scheduleRow) *uuid.UUID { return &s.ID }),
+		text("tenant_id", func(s *scheduleRow) *schedule.TenantID { return &s.Tenant }),
+		text("name_key", func(s *scheduleRow) *string { return new(fold(s.Name)) }),
+		text("search_text", func(s *scheduleRow) *string { return new(fold(s.Name + "\n" + s.Description)) }),
+		text("owner_id", func(s *scheduleRow) *schedule.UserID { return &s.Owner.ID }),
+		optionalText("data_source", func(s *scheduleRow) *string { return &s.Statement.DataSource }),
+		optionalText("calendar", func(s *scheduleRow) *string { return &s.Timing.Calendar }),
+		identifier("saved_query", func(s *scheduleRow) *uuid.UUID { return &s.Statement.SavedQuery }),
+	}
+)
+
+// fold makes text compare without regard to letter case, alike on both databases.
+func fold(text string) string { return strings.ToLower(text) }
+
+func (s *Store) readSchedules(ctx context.Context, query string, args ...any) ([]*schedule.Schedule, error) {
+	found, err := stateColumns.read(ctx, s, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	err = attachDefinitions(ctx, s, found, func(row *scheduleRow) (revisionKey, **schedule.Definition) {
+		return revisionKey{row.ID, row.Revision}, &row.Definition
+	})
+	if err != nil {
+		return nil, err
+	}
+	return found, s.attachHolidays(ctx, found)
+}
+
+// Schedule implements [schedule.ScheduleStore].
+func (s *Store) Schedule(ctx context.Context, tenant schedule.TenantID, id uuid.UUID) (*schedule.Schedule, error) {
+	found, err := s.readSchedules(ctx, selectStates+` WHERE id = ? AND tenant_id = ? AND NOT deleted`, id, tenant)
+	return one(found, err, "there is no schedule %s", id)
+}
+
+// Schedules implements [schedule.ScheduleStore].
+func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter schedule.ScheduleFilter, limit int) ([]*schedule.Schedule, error) {
+	var where conditions
+	where.add(`s.tenant_id = ? AND st.tenant_id = ?`, tenant, tenant)
+	if filter.AfterName != "" {
+		where.add(`s.name_key > ?`, fold(filter.AfterName))
+	}
+	if filter.IDs != nil {
+		among, args := idColumn.among(s, "s.id", filter.IDs)
+		where.add(among, args...)
+	}
+	if len(filter.Statuses) > 0 {
+		where.add(oneOf("st.status", filter.Statuses))
+	}
+	if filter.AutoDisabled {
+		where.add(`st.auto_disabled AND st.status = 'DISABLED'`)
+	}
+	if filter.SavedQuery != uuid.Nil {
+		where.add(`s.saved_query = ?`, filter.SavedQuery)
+	}
+	if filter.Owner != "" {
+		where.add(`s.owner_id = ?`, filter.Owner)
+	}
+	if filter.Text != "" {
+		where.add(s.holds("s.search_text"), fold(filter.Text))
+	}
+	return s.readSchedules(ctx, selectStates+` JOIN schedules s ON s.id = st.id`+where.String()+` ORDER BY s.name_key LIMIT ?`, append(where.args, limit)...)
+}
+
+// LockSchedules implements [schedule.ScheduleStore].
+func (s *Store) LockSchedules(ctx context.Context, ids []uuid.UUID) ([]*schedule.Schedule, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	among, args := idColumn.among(s, "id", sortedIDs(ids))
+	return s.readSchedules(ctx, selectStates+` WHERE `+among+` ORDER BY id`+s.locking("FOR NO KEY UPDATE"), args...)
+}
+
+// LockOverdueSchedules implements [schedule.ScheduleStore].
+func (s *Store) LockOverdueSchedules(ctx context.Context, dueBy time.Time, limit int) ([]*schedule.Schedule, error) {
+	return s.readSchedules(ctx, selectStates+` WHERE due_at <= ? ORDER BY due_at LIMIT ?`+s.locking("FOR NO KEY UPDATE SKIP LOCKED"), dueBy.UnixMicro(), limit)
+}
+
+func sortedIDs(ids []uuid.UUID) []uuid.UUID {
+	return slices.Compact(slices.SortedFunc(slices.Values(ids), func(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) }))
+}
+
+// writeSchedules saves new schedules, new revisions, changed states and deletions.
+func (s *Store) writeSchedules(ctx context.Context, w *schedule.Writes) error {
+	if err := s.deleteByID(ctx, "schedules", "id", w.Deleted); err != nil {
+		return err
+	}
+	if err := s.writeRevisions(ctx, w); err != nil {
+		return err
+	}
+	if err := stateColumns.insert(ctx, s, "schedule_states", w.Created, ""); err != nil {
+		return err
+	}
+	return changingState.update(ctx, s, "schedule_states", w.Touched)
+}
+
+func (s *Store) writeRevisions(ctx context.Context, w *schedule.Writes) error {
+	if len(w.Revisions) == 0 {
+		return nil
+	}
+	s.tx.revised = true
+	catalog := mapped(w.Revisions, func(r schedule.Revision) *scheduleRow {
+		return &scheduleRow{State: schedule.State{ID: r.Schedule, Tenant: r.Tenant}, Definition: r.Definition}
+	})
+	if err := catalogColumns.upsert(ctx, s, "schedules", 1, catalog); s.faultOf(err) == brokenReference {
+		return schedule.Errorf(schedule.Conflict, "the schedule's data source, calendar or saved query has just been deleted")
+	} else if err != nil {
+		return s.ifNameTaken(err, "schedule")
+	}
+	return revisionColumns.insert(ctx, s, "schedule_revisions", mapped(w.Revisions, func(r schedule.Revision) *storedRevision {
+		return &storedRevision{Revision: r, text: string(mustJSON(r.Definition))}
+	}), "")
+}

@@ -1,0 +1,111 @@
+package dispatcher
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"qsched/service/schedule"
+)
+
+// The sweep fires whatever the timer queue has let go overdue, so nothing is later than their sum.
+const (
+	sweepEvery = 500 * time.Millisecond
+	sweepAfter = 250 * time.Millisecond
+)
+
+// timerLoop fires what the timer queue says is due.
+func (d *Dispatcher) timerLoop(ctx context.Context) {
+	loop{name: "timers", pass: d.fireTimers}.run(ctx, d.Logger)
+}
+
+func (d *Dispatcher) fireTimers(ctx context.Context) (bool, error) {
+	timers, err := d.Timers.Take(ctx, batchSize)
+	if err != nil {
+		return false, err
+	}
+	var due []uuid.UUID
+	for _, timer := range timers {
+		if timer.Kind == schedule.SlotTimer {
+			due = append(due, timer.ID)
+		}
+	}
+	if len(due) < len(timers) {
+		if err := d.readyRetries(ctx); err != nil {
+			return false, err
+		}
+	}
+	return true, d.fireByID(ctx, due)
+}
+
+func (d *Dispatcher) fireByID(ctx context.Context, ids []uuid.UUID) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	return bisect(ids, func(ids []uuid.UUID) error {
+		return d.fire(ctx, func(tx schedule.Store) ([]*schedule.Schedule, error) { return tx.LockSchedules(ctx, ids) })
+	}, func(id uuid.UUID, err error) {
+		d.Logger.Error("a schedule could not be fired", "schedule", id, "error", err)
+	})
+}
+
+// sweepLoop fires what the store says is overdue, whatever the timer queue says.
+func (d *Dispatcher) sweepLoop(ctx context.Context) {
+	loop{name: "sweep", every: sweepEvery, pass: d.sweep}.run(ctx, d.Logger)
+}
+
+func (d *Dispatcher) sweep(ctx context.Context) (bool, error) {
+	if err := d.readyRetries(ctx); err != nil {
+		return false, err
+	}
+	var overdue []*schedule.Schedule
+	err := d.fire(ctx, func(tx schedule.Store) (_ []*schedule.Schedule, err error) {
+		overdue, err = tx.LockOverdueSchedules(ctx, schedule.Now().Add(-sweepAfter), batchSize)
+		return overdue, err
+	})
+	if schedule.CodeOf(err) == schedule.Internal && len(overdue) > 0 {
+		ids := make([]uuid.UUID, len(overdue))
+		for i, s := range overdue {
+			ids[i] = s.ID
+		}
+		return false, d.fireByID(ctx, ids)
+	}
+	return len(overdue) > 0, err
+}
+
+func (d *Dispatcher) readyRetries(ctx context.Context) error {
+	readied, err := d.Store.ReadyDelayedRuns(ctx, schedule.Now())
+	if readied {
+		d.Signals.Send(schedule.RunsReady)
+	}
+	return err
+}
+
+// fire deals with the due slots of the schedules that lock returns, in one transaction.
+func (d *Dispatcher) fire(ctx context.Context, lock func(tx schedule.Store) ([]*schedule.Schedule, error)) error {
+	return d.ledger.Apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
+		schedules, err := lock(tx)
+		if err != nil || len(schedules) == 0 {
+			return err
+		}
+		// A schedule with nothing waiting always gets its run, so only the busy need their tenant's quota.
+		var busy []schedule.TenantID
+		for _, s := range schedules {
+			if s.UnfinishedRuns() > 0 {
+				busy = append(busy, s.Tenant)
+			}
+		}
+		tenants, err := tx.Tenants(ctx, busy...)
+		if err != nil {
+			return err
+		}
+		for _, s := range schedules {
+			changes.Fire(s, schedule.Allowance{
+				Slots:      5 * batchSize / len(schedules),
+				TenantFull: tenants[s.Tenant].Room(d.Limits.Tenant).UnfinishedRuns <= 0,
+			})
+		}
+		return nil
+	})
+}

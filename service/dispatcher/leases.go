@@ -1,0 +1,63 @@
+package dispatcher
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"qsched/service/schedule"
+)
+
+// heartbeat is how often a node checks its claims, and so how long a lost signal can delay a cancel.
+func (d *Dispatcher) heartbeat() time.Duration { return min(time.Second, d.Lease/5) }
+
+// leaseLoop renews the claims that this node holds in memory, and stops the jobs that it has lost or should stop.
+func (d *Dispatcher) leaseLoop(ctx context.Context) {
+	revoked, stop := d.Signals.Listen(schedule.ClaimsRevoked)
+	defer stop()
+	loop{name: "leases", every: d.heartbeat(), signal: revoked, pass: func(ctx context.Context) (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, d.Lease/3)
+		defer cancel()
+		return false, d.keepClaims(ctx, d.pool.jobs())
+	}}.run(ctx, d.Logger)
+}
+
+func (d *Dispatcher) keepClaims(ctx context.Context, jobs []*job) error {
+	if len(jobs) == 0 {
+		return nil
+	}
+	now := time.Now()
+	executions := make([]uuid.UUID, len(jobs))
+	for i, j := range jobs {
+		executions[i] = j.run.ID
+	}
+	claims, err := d.Store.Claims(ctx, executions)
+	if err != nil {
+		return err
+	}
+	unwanted, ageing := map[*job]bool{}, map[uuid.UUID]*job{}
+	var toRenew []schedule.Claim
+	for _, j := range jobs {
+		claim := claims[j.run.ID]
+		mine := claim.Token == j.run.Token
+		if !mine || claim.StopReason != "" {
+			unwanted[j] = true
+		}
+		if mine && now.Sub(j.renewedAt) > d.Lease/5 {
+			toRenew, ageing[j.run.ID] = append(toRenew, claim), j
+		}
+	}
+	d.pool.abandon(unwanted)
+	if len(toRenew) == 0 {
+		return nil
+	}
+	renewed, err := d.Store.RenewClaims(ctx, toRenew, d.Lease)
+	if err != nil {
+		return err
+	}
+	for _, id := range renewed {
+		ageing[id].renewedAt = now
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package dispatcher
+
+import (
+	"maps"
+	"time"
+
+	"qsched/service/schedule"
+)
+
+// maxBuffered bounds the runs that a node claims ahead of its workers.
+const maxBuffered = 2 * batchSize
+
+// obtainable is the most permits that this node could hold.
+func obtainable(source *sourceShare) int { return max(0, source.limit-source.elsewhere) }
+
+// plan says how many runs to claim from each line: those that free workers would start now,
+// in the order that they would, and more of the lines whose runs are proving quick.
+func (s *shares) plan(offers []offer, elsewhere map[schedule.SourceKey]int, now time.Time) map[schedule.Line]int {
+	lines := make([]*lineShare, len(offers))
+	for i, o := range offers {
+		lines[i] = s.line(o)
+	}
+	for key, source := range s.sources {
+		source.elsewhere = elsewhere[key]
+	}
+
+	wanted := map[schedule.Line]int{}
+	for line := s.first(lines, obtainable); line != nil; line = s.first(lines, obtainable) {
+		s.addRunning(line, 1)
+		wanted[line.Line]++
+	}
+	for _, line := range lines {
+		s.addRunning(line, -wanted[line.Line])
+		if more := min(s.depth(line, now), maxBuffered/len(lines)) - line.buffered; more > 0 {
+			wanted[line.Line] += more
+		}
+	}
+	return wanted
+}
+
+// depth is how many of a line's runs are worth holding in its buffer.
+func (s *shares) depth(line *lineShare, now time.Time) int {
+	source := line.source
+	switch {
+	case line.Apart || obtainable(source) == 0:
+		return 0
+	case line.quick.at(now) > 0:
+		return 2 * line.quick.at(now)
+	case s.quick.at(now) > 0 && (source.running < obtainable(source) || source.quick.at(now) > 0):
+		// Workers pass straight from one buffered run to the next, so only a line in the buffer gets a turn.
+		return 1
+	default:
+		return 0
+	}
+}
+
+// neededPermits returns the permits that the node's runs, with those just claimed, can use.
+// Those that it no longer needs are given up at once, before any other node may take them.
+func (s *shares) neededPermits(claimed map[*lineShare][]*job) map[schedule.SourceKey]int {
+	coming := map[*sourceShare]int{}
+	for line, jobs := range claimed {
+		coming[line.source] += len(jobs)
+	}
+	needed := map[schedule.SourceKey]int{}
+	for key, source := range s.sources {
+		usable := min(obtainable(source), source.running+source.buffered+coming[source])
+		source.permits = min(source.permits, usable)
+		// More may be running than the limit allows, if it has just been lowered.
+		if held := max(usable, source.running); held > 0 {
+			needed[key] = held
+		}
+	}
+	return needed
+}
+
+// grant takes up permits that have been committed.
+func (s *shares) grant(permits map[schedule.SourceKey]int) {
+	for key, source := range s.sources {
+		source.permits = min(permits[key], obtainable(source))
+	}
+}
+
+// forgetIdle drops the shares that hold nothing, once there are enough to matter.
+func (s *shares) forgetIdle() {
+	const enough = 10_000
+	if len(s.lines) > enough {
+		maps.DeleteFunc(s.lines, func(_ schedule.Line, l *lineShare) bool { return l.idle() })
+		maps.DeleteFunc(s.tenants, func(_ schedule.TenantID, t *tenantShare) bool { return t.idle() })
+		maps.DeleteFunc(s.sources, func(_ schedule.SourceKey, s *sourceShare) bool { return s.idle() })
+	}
+}
+
+func (l *load) idle() bool { return l.running+l.buffered == 0 }

@@ -1,0 +1,213 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"qsched/service/schedule"
+)
+
+// The causes with which a running attempt is stopped.
+var (
+	errTimeout  = errors.New("timeout")
+	errShutdown = errors.New("the node is stopping")
+	errStopped  = errors.New("asked to stop")
+)
+
+// job is a claimed run, from its claim until its outcome is recorded.
+type job struct {
+	// run stays as it was claimed.
+	run    *schedule.Run
+	source *schedule.Source
+	line   *lineShare
+	// resultRoom is how many more result bytes the tenant may store.
+	resultRoom int64
+	// startBy leaves half of the first lease to run. A node that was frozen past it may have lost the claim.
+	startBy time.Time
+	// renewedAt belongs to the lease loop.
+	renewedAt time.Time
+
+	// The rest is guarded by the pool's lock.
+	bufferedAt time.Time
+	// stop is set once the job has started.
+	stop context.CancelCauseFunc
+	ctx  context.Context
+}
+
+// pool holds a node's jobs, and runs them on its workers in fair shares.
+type pool struct {
+	attempt func(context.Context, *job) schedule.Outcome
+	reports *inbox[report]
+	// hungry rings when a claim might find a use.
+	hungry  bell
+	emptied bell
+
+	mu sync.Mutex
+	shares
+	held map[*job]struct{}
+	// backlog is set while the store may have ready runs.
+	backlog bool
+	closed  bool
+}
+
+func newPool(workers int, attempt func(context.Context, *job) schedule.Outcome, reports *inbox[report]) *pool {
+	return &pool{
+		attempt: attempt, reports: reports, hungry: newBell(), emptied: newBell(),
+		shares: newShares(workers), held: map[*job]struct{}{},
+	}
+}
+
+// with calls f under the lock, then starts whatever may start.
+func (p *pool) with(f func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f()
+	for j := p.take(); j != nil; j = p.take() {
+		go p.work(j)
+	}
+}
+
+func (p *pool) take() *job {
+	j := p.next()
+	if j != nil {
+		j.ctx, j.stop = context.WithCancelCause(context.Background())
+	}
+	return j
+}
+
+// work runs one job after another, for as long as there is one whose turn it is.
+func (p *pool) work(j *job) {
+	for j != nil {
+		started := time.Now()
+		var outcome schedule.Outcome
+		if started.Before(j.startBy) {
+			outcome = p.attempt(j.ctx, j)
+		}
+		p.reports.add(report{job: j, outcome: &outcome})
+		now := time.Now()
+		p.with(func() {
+			p.ended(j.line, now.Sub(started), now)
+			if source := j.line.source; p.backlog && source.buffered <= source.lowWater {
+				p.hungry.ring()
+			}
+			j = p.take()
+		})
+	}
+}
+
+// accept takes up newly claimed jobs, and the permits to run them.
+func (p *pool) accept(claimed map[*lineShare][]*job, permits map[schedule.SourceKey]int) {
+	now := time.Now()
+	p.with(func() {
+		p.grant(permits)
+		for line, jobs := range claimed {
+			for _, j := range jobs {
+				j.bufferedAt, p.held[j] = now, struct{}{}
+			}
+			p.buffer(line, jobs)
+		}
+		for line := range claimed {
+			line.source.lowWater = line.source.buffered / 2
+		}
+		if p.closed {
+			p.handBack(func(*job) bool { return true })
+		}
+		p.forgetIdle()
+	})
+}
+
+// adopt holds jobs that were taken over, and will not run here.
+func (p *pool) adopt(jobs []*job) {
+	p.with(func() {
+		for _, j := range jobs {
+			p.held[j] = struct{}{}
+		}
+	})
+}
+
+// release forgets jobs whose outcomes have been recorded or refused.
+func (p *pool) release(jobs []*job) {
+	p.with(func() {
+		for _, j := range jobs {
+			delete(p.held, j)
+		}
+		if len(p.held) == 0 {
+			p.emptied.ring()
+		}
+	})
+}
+
+// handBack gives up the buffered jobs that match. The lock must be held.
+func (p *pool) handBack(match func(*job) bool) {
+	for _, j := range p.unbuffer(match) {
+		p.reports.add(report{job: j, outcome: &schedule.Outcome{}})
+	}
+}
+
+// maxBufferedFor is how long a job may wait here for a worker, when another node might have one free.
+const maxBufferedFor = time.Second
+
+func (p *pool) handBackStale(now time.Time) {
+	p.with(func() { p.handBack(func(j *job) bool { return now.Sub(j.bufferedAt) > maxBufferedFor }) })
+}
+
+// abandon stops jobs, running or not.
+func (p *pool) abandon(jobs map[*job]bool) {
+	p.with(func() {
+		p.handBack(func(j *job) bool { return jobs[j] })
+		for j := range jobs {
+			if j.stop != nil {
+				j.stop(errStopped)
+			}
+		}
+	})
+}
+
+func (p *pool) setWorkers(workers int) {
+	p.with(func() {
+		if workers > p.workers {
+			p.hungry.ring()
+		}
+		p.workers = workers
+	})
+}
+
+func (p *pool) jobs() (jobs []*job) {
+	p.with(func() { jobs = slices.Collect(maps.Keys(p.held)) })
+	return jobs
+}
+
+// close starts nothing more.
+func (p *pool) close() {
+	p.with(func() {
+		p.closed = true
+		p.handBack(func(*job) bool { return true })
+	})
+}
+
+func (p *pool) interruptAll() {
+	p.with(func() {
+		for j := range p.held {
+			if j.stop != nil {
+				j.stop(errShutdown)
+			}
+		}
+	})
+}
+
+// awaitEmpty reports whether every job was released in time.
+func (p *pool) awaitEmpty(limit time.Duration) bool {
+	deadline := time.After(limit)
+	for len(p.jobs()) > 0 {
+		select {
+		case <-p.emptied:
+		case <-deadline:
+			return false
+		}
+	}
+	return true
+}

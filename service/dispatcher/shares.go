@@ -1,0 +1,246 @@
+package dispatcher
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"qsched/service/schedule"
+)
+
+// shares decides whose run gets the next free worker. It holds no lock and does no I/O.
+type shares struct {
+	workers int
+	load
+	// apart counts the running runs that are suspected of killing nodes.
+	apart int
+	// turns counts starts, so that tenants with equal claims take turns.
+	turns uint64
+
+	tenants map[schedule.TenantID]*tenantShare
+	sources map[schedule.SourceKey]*sourceShare
+	lines   map[schedule.Line]*lineShare
+	// waiting holds the lines that have runs in their buffers.
+	waiting []*lineShare
+}
+
+// load is what a node, tenant, source or line has on this node.
+type load struct {
+	running, buffered int
+	// quick counts the quick runs that ended lately.
+	quick recentCount
+}
+
+type tenantShare struct {
+	load
+	weight   int
+	lastTurn uint64
+}
+
+type sourceShare struct {
+	load
+	key schedule.SourceKey
+	// limit is the source's concurrency. Of that, this node holds permits and other nodes hold elsewhere.
+	limit, permits, elsewhere int
+	// lowWater is the level of buffered runs at which to claim more.
+	lowWater int
+}
+
+type lineShare struct {
+	load
+	schedule.Line
+	tenant *tenantShare
+	source *sourceShare
+	// buffer is in order of priority, then scheduled time.
+	buffer []*job
+	// priority is that of the line's first run, in the buffer or else in the store.
+	priority int
+}
+
+func newShares(workers int) shares {
+	return shares{
+		workers: workers, tenants: map[schedule.TenantID]*tenantShare{},
+		sources: map[schedule.SourceKey]*sourceShare{}, lines: map[schedule.Line]*lineShare{},
+	}
+}
+
+// offer is a line that has ready runs, with what is needed to run them.
+type offer struct {
+	schedule.Backlog
+	tenant schedule.Tenant
+	source *schedule.Source
+}
+
+// line returns the share of an offer's line, brought up to date.
+func (s *shares) line(o offer) *lineShare {
+	line := s.lines[o.Line]
+	if line == nil {
+		if s.tenants[o.Tenant] == nil {
+			s.tenants[o.Tenant] = &tenantShare{}
+		}
+		if s.sources[o.source.SourceKey] == nil {
+			s.sources[o.source.SourceKey] = &sourceShare{key: o.source.SourceKey}
+		}
+		line = &lineShare{Line: o.Line, tenant: s.tenants[o.Tenant], source: s.sources[o.source.SourceKey]}
+		s.lines[o.Line] = line
+	}
+	line.tenant.weight, line.source.limit = o.tenant.Weight(), o.source.MaxConcurrency
+	if len(line.buffer) == 0 {
+		line.priority = o.Priority
+	}
+	return line
+}
+
+func (s *shares) loadsOf(line *lineShare) [4]*load {
+	return [4]*load{&s.load, &line.load, &line.tenant.load, &line.source.load}
+}
+
+func (s *shares) addRunning(line *lineShare, n int) {
+	for _, l := range s.loadsOf(line) {
+		l.running += n
+	}
+	if line.Apart {
+		s.apart += n
+	}
+}
+
+func (s *shares) addBuffered(line *lineShare, n int) {
+	for _, l := range s.loadsOf(line) {
+		l.buffered += n
+	}
+}
+
+// admits reports whether the line may start a run, if the node has this many permits for its source.
+// The last tenth of the workers is kept for tenants with nothing running, and the tenth before it for
+// a tenant's other sources. So is the last tenth of a shared source.
+func (s *shares) admits(line *lineShare, permits int) bool {
+	source, reserve := line.source, s.workers/10
+	switch {
+	case s.running >= s.workers, source.running >= permits, line.Apart && s.apart > 0:
+		return false
+	case line.running == 0 && line.tenant.running == 0:
+		return true
+	case line.running == 0:
+		return s.running < s.workers-reserve
+	case source.key.Shared() && source.running+source.elsewhere >= source.limit-source.limit/10:
+		return false
+	default:
+		return s.running < s.workers-reserve && line.running < s.workers-2*reserve
+	}
+}
+
+// before orders lines by their tenants' fair shares, and one tenant's lines by priority.
+func before(a, b *lineShare) bool {
+	if a.tenant == b.tenant {
+		return cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(a.running, b.running)) < 0
+	}
+	return cmp.Or(
+		cmp.Compare(a.tenant.running*b.tenant.weight, b.tenant.running*a.tenant.weight),
+		cmp.Compare(a.tenant.lastTurn, b.tenant.lastTurn),
+	) < 0
+}
+
+// first returns the line whose turn it is, or nil if none may start a run.
+func (s *shares) first(lines []*lineShare, permits func(*sourceShare) int) *lineShare {
+	var first *lineShare
+	if s.running >= s.workers {
+		return nil
+	}
+	for _, line := range lines {
+		if (first == nil || before(line, first)) && s.admits(line, permits(line.source)) {
+			first = line
+		}
+	}
+	return first
+}
+
+// buffer adds claimed runs of one line.
+func (s *shares) buffer(line *lineShare, jobs []*job) {
+	if len(line.buffer) == 0 {
+		s.waiting = append(s.waiting, line)
+	}
+	line.buffer = append(line.buffer, jobs...)
+	slices.SortStableFunc(line.buffer, func(a, b *job) int {
+		return cmp.Or(cmp.Compare(a.run.Priority(), b.run.Priority()), a.run.ScheduledAt.Compare(b.run.ScheduledAt))
+	})
+	line.priority = line.buffer[0].run.Priority()
+	s.addBuffered(line, len(jobs))
+}
+
+// next takes the buffered run whose turn it is, if any may start, and counts it as running.
+func (s *shares) next() *job {
+	line := s.first(s.waiting, func(source *sourceShare) int { return source.permits })
+	if line == nil {
+		return nil
+	}
+	next := line.buffer[0]
+	line.buffer[0] = nil
+	s.setBuffer(line, line.buffer[1:])
+	s.addRunning(line, 1)
+	s.turns++
+	line.tenant.lastTurn = s.turns
+	return next
+}
+
+// unbuffer takes out the buffered runs that match.
+func (s *shares) unbuffer(match func(*job) bool) (taken []*job) {
+	for _, line := range slices.Clone(s.waiting) {
+		s.setBuffer(line, slices.DeleteFunc(line.buffer, func(j *job) bool {
+			if match(j) {
+				taken = append(taken, j)
+				return true
+			}
+			return false
+		}))
+	}
+	return taken
+}
+
+func (s *shares) setBuffer(line *lineShare, rest []*job) {
+	s.addBuffered(line, len(rest)-line.buffered)
+	if line.buffer = rest; len(rest) > 0 {
+		line.priority = rest[0].run.Priority()
+		return
+	}
+	line.buffer = nil
+	s.waiting = slices.DeleteFunc(s.waiting, func(l *lineShare) bool { return l == line })
+}
+
+// ended counts a run as no longer running.
+func (s *shares) ended(line *lineShare, took time.Duration, now time.Time) {
+	s.addRunning(line, -1)
+	if took < quickRun {
+		for _, l := range s.loadsOf(line) {
+			l.quick.add(now)
+		}
+	}
+}
+
+// quickRun is the longest run that is worth claiming ahead of a free worker.
+const quickRun = 100 * time.Millisecond
+
+// recentCount counts events over the last one or two spans of quickRun.
+type recentCount struct {
+	span              int64
+	current, previous int
+}
+
+func (r *recentCount) add(now time.Time) {
+	r.advance(now)
+	r.current++
+}
+
+func (r *recentCount) at(now time.Time) int {
+	r.advance(now)
+	return max(r.current, r.previous)
+}
+
+func (r *recentCount) advance(now time.Time) {
+	switch span := now.UnixNano() / int64(quickRun); span - r.span {
+	case 0:
+	case 1:
+		*r = recentCount{span: span, previous: r.current}
+	default:
+		*r = recentCount{span: span}
+	}
+}

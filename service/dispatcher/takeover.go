@@ -1,0 +1,88 @@
+package dispatcher
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"qsched/service/schedule"
+)
+
+// cancelTimeout bounds the wait for engines to stop a dead node's statements.
+const cancelTimeout = 2 * time.Second
+
+// takeOverLoop closes the attempts of nodes whose leases have run out, so that their runs go on elsewhere.
+//
+// A lease that lapsed while the store was away says nothing about its node. So after an outage, or
+// after this node has itself been frozen, the others get a whole lease in which to renew or finish.
+func (d *Dispatcher) takeOverLoop(ctx context.Context) {
+	lastSeen := time.Now()
+	holdUntil := lastSeen.Add(d.Lease / 5) // the store may have come back just as this node started
+	if d.Sole {
+		holdUntil = lastSeen
+	}
+	loop{name: "takeover", every: d.heartbeat(), pass: func(ctx context.Context) (bool, error) {
+		// Any read shows that the store is there.
+		if _, err := d.Store.Setting(ctx, schedule.WorkersSetting); err != nil {
+			return false, err
+		}
+		now := time.Now()
+		if now.Sub(lastSeen) > d.Lease/2 {
+			holdUntil = now.Add(d.Lease)
+		}
+		if lastSeen = now; now.Before(holdUntil) {
+			return false, nil
+		}
+		return d.takeOver(ctx)
+	}}.run(ctx, d.Logger)
+}
+
+// takeOver fences the old node out first. Otherwise, if it were only cut off, it could record the cancel as a failure.
+func (d *Dispatcher) takeOver(ctx context.Context) (bool, error) {
+	began := time.Now()
+	runs, err := d.Store.TakeOverRuns(ctx, schedule.Lease{Token: uuid.New(), Length: d.Lease}, batchSize)
+	if err != nil || len(runs) == 0 {
+		return false, err
+	}
+	d.Logger.Warn("taking over the runs of a node that stopped answering", "runs", len(runs))
+	jobs := make([]*job, len(runs))
+	for i, run := range runs {
+		jobs[i] = &job{run: run, renewedAt: began}
+	}
+	d.pool.adopt(jobs)
+	d.cancelStatements(ctx, runs)
+	for _, j := range jobs {
+		d.reports.add(report{job: j, outcome: new(schedule.Crashed(j.run, schedule.Now()))})
+	}
+	d.Signals.Send(schedule.ClaimsRevoked)
+	return true, nil
+}
+
+func (d *Dispatcher) cancelStatements(ctx context.Context, runs []*schedule.Run) {
+	ctx, cancel := context.WithTimeout(ctx, cancelTimeout)
+	defer cancel()
+	var cancels errgroup.Group
+	cancels.SetLimit(32)
+	for _, run := range runs {
+		if attempt, _ := run.OpenAttempt(); attempt.EngineQueryID != "" {
+			cancels.Go(func() error { return d.cancelStatement(ctx, run, attempt.EngineQueryID) })
+		}
+	}
+	if err := cancels.Wait(); err != nil {
+		d.Logger.Warn("a dead node's statement could not be stopped on its engine", "error", err)
+	}
+}
+
+func (d *Dispatcher) cancelStatement(ctx context.Context, run *schedule.Run, engineQueryID string) error {
+	source, err := schedule.FindSource(ctx, d.Store, d.Executor, run.Tenant, run.Line.Source)
+	if err != nil {
+		return err
+	}
+	query, err := run.Query(schedule.Now())
+	if err != nil {
+		return err
+	}
+	return d.Executor.Cancel(ctx, source, query, engineQueryID)
+}
