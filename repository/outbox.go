@@ -35,9 +35,7 @@ var (
 	newDelivery = slices.Concat(deliveryColumns, columns[deliveryRow]{
 		text("tenant_id", func(d *deliveryRow) *schedule.TenantID { return &d.Notice.Tenant }),
 		identifier("schedule_id", func(d *deliveryRow) *uuid.UUID { return &d.Notice.ScheduleID }),
-		identifier("execution_id", func(d *deliveryRow) *uuid.UUID {
-			return &cmp.Or(d.Notice.Execution, &schedule.ExecutionFacts{}).ID
-		}),
+		identifier("execution_id", func(d *deliveryRow) *uuid.UUID { return new(d.Notice.ExecutionID()) }),
 	})
 )
 

@@ -1,12 +1,10 @@
 package compose
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 
@@ -16,8 +14,6 @@ import (
 
 // HeadRows is how many of a result's rows a message shows.
 const HeadRows = 10
-
-const fileNameRunes = 60
 
 // Result is what a message shows of a run's result.
 type Result struct {
@@ -103,10 +99,6 @@ func (a Attachment) excuse() string {
 	return ""
 }
 
-// fileName keeps only the name's letters and digits, so it is safe on any file system and in any header.
 func (s *story) fileName() string {
-	start, _ := firstRunes(s.name, fileNameRunes)
-	words := strings.FieldsFunc(start, func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) })
-	date := s.run.ScheduledAt.In(s.zone).Format(time.DateOnly)
-	return fmt.Sprintf("%s-%s.%s", cmp.Or(strings.Join(words, "-"), "result"), date, s.result.Format)
+	return s.result.Format.FileName(s.name, s.run.ScheduledAt.In(s.zone))
 }

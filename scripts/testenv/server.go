@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"bytes"
+	"io"
 	"os/exec"
 	"runtime"
 	"syscall"
@@ -16,12 +17,22 @@ type Server struct {
 	t       testing.TB
 	command []string
 	dir     string
-	user    *syscall.Credential // nil for the test's own user
-	crash   syscall.Signal      // ends the server at once
-	ready   func() bool
+	// environment and log are nil for a service.
+	environment []string
+	log         io.Writer
+	user        *syscall.Credential // nil for the test's own user
+	crash       syscall.Signal      // ends the server at once
+	ready       func() bool
 
 	process *exec.Cmd // nil while stopped
 	exited  chan struct{}
+}
+
+// StartProgram starts a server that is not one of the services, and that Stop kills.
+// Its output goes to the log, and its environment is exactly the one given.
+func StartProgram(t testing.TB, command, environment []string, log io.Writer, ready func() bool) *Server {
+	t.Helper()
+	return (&Server{t: t, command: command, environment: environment, log: log, crash: syscall.SIGKILL, ready: ready}).launch()
 }
 
 // launch starts the server for the first time.
@@ -40,7 +51,11 @@ func (s *Server) Start() {
 	}
 	var output bytes.Buffer
 	process := s.newProcess(s.command...)
-	process.Stdout, process.Stderr = &output, &output
+	process.Env, process.Stdout = s.environment, &output
+	if s.log != nil {
+		process.Stdout = io.MultiWriter(&output, s.log)
+	}
+	process.Stderr = process.Stdout
 	started, exited := make(chan error), make(chan struct{})
 	go func() {
 		defer close(exited)
@@ -64,13 +79,30 @@ func (s *Server) Start() {
 
 // Stop ends the server abruptly, as a crash would, and returns when it is gone.
 func (s *Server) Stop() {
-	if s.process == nil {
-		return
-	}
-	_ = s.process.Process.Signal(s.crash) // fails only if it has already ended
-	<-s.exited
-	s.process = nil
+	s.Signal(s.crash)
+	s.Wait()
 }
+
+// Signal signals a running server.
+func (s *Server) Signal(signal syscall.Signal) {
+	if s.process != nil {
+		_ = s.process.Process.Signal(signal) // fails only if it has already ended
+	}
+}
+
+// Wait returns the server's exit status when it has gone, or -1 if a signal ended it or it was not running.
+func (s *Server) Wait() int {
+	if s.process == nil {
+		return -1
+	}
+	<-s.exited
+	status := s.process.ProcessState.ExitCode()
+	s.process = nil
+	return status
+}
+
+// PID is the id of a running server's process.
+func (s *Server) PID() int { return s.process.Process.Pid }
 
 func (s *Server) newProcess(command ...string) *exec.Cmd {
 	process := exec.Command(command[0], command[1:]...)

@@ -65,6 +65,18 @@ type Notice struct {
 	Attach      Attachment `json:"attach,omitempty"`
 }
 
+// ExecutionID names the execution that the notice is about, if any.
+func (n *Notice) ExecutionID() uuid.UUID {
+	switch {
+	case n.Execution != nil:
+		return n.Execution.ID
+	case n.Late != nil:
+		return n.Late.ExecutionID
+	default:
+		return uuid.Nil
+	}
+}
+
 // AlertFacts is what a notice says of an alert.
 type AlertFacts struct {
 	Alert

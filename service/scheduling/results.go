@@ -27,8 +27,7 @@ type Download struct {
 	schedule.ResultReader
 	resultformat.Options
 	Execution uuid.UUID
-	// Name says which schedule and slot it is of. It is the owner's text.
-	Name string
+	FileName  string
 }
 
 func (r ResultRequest) options() (resultformat.Options, error) {
@@ -104,7 +103,7 @@ func (s *Service) download(ctx context.Context, tenant schedule.TenantID, id uui
 		return nil, err
 	}
 	slot := execution.ScheduledAt.In(input.Zone(new(schedule.FieldErrors), "", of.Timing.Zone))
-	return &Download{ResultReader: reader, Options: options, Execution: id, Name: of.Name + slot.Format(" 2006-01-02")}, nil
+	return &Download{ResultReader: reader, Options: options, Execution: id, FileName: options.Format.FileName(of.Name, slot)}, nil
 }
 
 func (s *Service) openResult(ctx context.Context, execution *schedule.Execution) (schedule.ResultReader, error) {

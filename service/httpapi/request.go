@@ -1,0 +1,135 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+	"github.com/google/uuid"
+
+	"qsched/service/input"
+	"qsched/service/schedule"
+	"qsched/service/scheduling"
+)
+
+// request is a call whose parts have been read and found to be well formed.
+type request struct {
+	// Service may be bound to the transaction of an idempotency key.
+	*scheduling.Service
+	http     *gin.Context
+	ctx      context.Context
+	caller   schedule.Caller
+	stopping <-chan struct{}
+
+	// id or name is the path's parameter.
+	id    uuid.UUID
+	name  string
+	query url.Values
+	body  []byte
+}
+
+// switches are the query parameters that are true or false.
+var switches = []string{"raw", "dryRun", "autoDisabled"}
+
+func (s *server) read(c *gin.Context, r route) (*request, error) {
+	req := &request{Service: s.Service, http: c, ctx: c.Request.Context(), caller: callerOf(c), stopping: s.Stopping}
+	if err := req.readPath(); err != nil {
+		return nil, err
+	}
+	if err := req.readQuery(r.query); err != nil {
+		return nil, err
+	}
+	if c.Request.ContentLength == 0 {
+		return req, nil
+	}
+	tooLarge := schedule.Errorf(schedule.TooLarge, "the body is over %d bytes, the limit (QSCHED_MAX_REQUEST_BYTES)", s.MaxRequestBytes)
+	if c.Request.ContentLength > s.MaxRequestBytes {
+		return nil, tooLarge
+	}
+	var err error
+	if req.body, err = io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, s.MaxRequestBytes)); err == nil {
+		return req, nil
+	}
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge
+	}
+	return nil, schedule.Errorf(schedule.Unreadable, "the body did not arrive whole")
+}
+
+func (r *request) readPath() (err error) {
+	if id, ok := r.http.Params.Get("id"); ok {
+		if r.id, err = uuid.Parse(id); err != nil || r.id == uuid.Nil {
+			return schedule.Errorf(schedule.NotFound, "%q is not an id; ids are UUIDs", input.Excerpt(id))
+		}
+	}
+	var bad schedule.FieldErrors
+	r.name = r.http.Param("name")
+	input.Line(&bad, "name", r.name, 255)
+	return bad.As(schedule.NotFound)
+}
+
+// readQuery refuses a parameter that the route does not take, rather than ignore a misspelt filter.
+func (r *request) readQuery(allowed []string) (err error) {
+	if r.query, err = url.ParseQuery(r.http.Request.URL.RawQuery); err != nil {
+		return schedule.Errorf(schedule.Unreadable, "the query string cannot be read: %v", err)
+	}
+	var bad schedule.FieldErrors
+	for _, name := range slices.Sorted(maps.Keys(r.query)) {
+		if !slices.Contains(allowed, name) {
+			bad.Addf(input.Excerpt(name), "this route has no such parameter%s", input.DidYouMean(name, allowed))
+			break
+		}
+		if _, err := strconv.ParseBool(cmp.Or(strings.ToLower(r.param(name)), "true")); err != nil && slices.Contains(switches, name) {
+			bad.Addf(name, "it must be true or false")
+		}
+	}
+	return bad.As(schedule.Invalid)
+}
+
+// param joins the values of a parameter that is given more than once, as a list does.
+func (r *request) param(name string) string { return strings.Join(r.query[name], ",") }
+
+// timeParam undoes a query string's reading of the plus in an offset as a space.
+func (r *request) timeParam(name string) string {
+	return lostPlus.ReplaceAllString(r.param(name), "$1+$2")
+}
+
+var lostPlus = regexp.MustCompile(`(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$`)
+
+func (r *request) isOn(name string) bool {
+	on, _ := strconv.ParseBool(cmp.Or(strings.ToLower(r.param(name)), "true"))
+	return on && r.query.Has(name)
+}
+
+func (r *request) paging() scheduling.Paging {
+	return scheduling.Paging{Limit: r.param("limit"), Cursor: r.param("cursor")}
+}
+
+func (r *request) edit() scheduling.Edit {
+	return scheduling.Edit{Body: r.body, Patch: r.http.Request.Method == http.MethodPatch, Precondition: r.precondition()}
+}
+
+// precondition reads If-Match. An entity tag is a revision; one that is not matches nothing.
+func (r *request) precondition() scheduling.Precondition {
+	header := strings.Join(r.http.Request.Header.Values("If-Match"), ",")
+	if header == "" || header == "*" {
+		return scheduling.Precondition{}
+	}
+	revisions := []int{}
+	for tag := range strings.SplitSeq(header, ",") {
+		// A proxy that compresses replies makes their tags weak.
+		if revision, err := strconv.Atoi(strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`)); err == nil {
+			revisions = append(revisions, revision)
+		}
+	}
+	return scheduling.Precondition{IfRevision: revisions}
+}
