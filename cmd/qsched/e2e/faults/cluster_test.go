@@ -122,8 +122,22 @@ func (n *node) terminate() {
 
 func (n *node) awaitCleanExit() {
 	n.t.Helper()
-	if status := n.Wait(); status != 0 {
-		n.t.Errorf("%s ended with status %d after SIGTERM, want 0", n.name, status)
+	n.awaitExit(0)
+}
+
+// kill is kill -9. It fails the test if the node had already died by itself.
+func (n *node) kill() {
+	n.t.Helper()
+	const bySignal = -1
+	n.Signal(syscall.SIGKILL)
+	n.awaitExit(bySignal)
+}
+
+func (n *node) awaitExit(want int) {
+	n.t.Helper()
+	if status := n.Wait(); status != want {
+		log := n.Log()
+		n.t.Errorf("%s ended with status %d, want %d. Its last words by %v:\n%s", n.name, status, want, time.Now().UTC(), log[max(0, len(log)-4000):])
 	}
 }
 

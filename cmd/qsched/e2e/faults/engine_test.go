@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"strconv"
 	"testing"
@@ -110,4 +111,24 @@ func (e *engine) loads() map[string][]time.Time {
 func (e *engine) peakLoads() int {
 	e.t.Helper()
 	return query(e, `SELECT max((SELECT count(*) FROM loads other WHERE other.began <= l.began AND l.began < other.ended)) FROM loads l`, pgx.RowTo[int])[0]
+}
+
+func (e *engine) wantOneRow() {
+	e.t.Helper()
+	if count := query(e, `SELECT count(*) FROM loads`, pgx.RowTo[int])[0]; count != 1 {
+		e.t.Errorf("the engine's table has %d rows, want 1", count)
+	}
+}
+
+// stopOnTrino keeps a query from outliving a test that failed.
+func stopOnTrino(t *testing.T, source, queryID string) {
+	t.Helper()
+	address, err := url.Parse(source)
+	must(t, err)
+	request, err := http.NewRequestWithContext(context.WithoutCancel(t.Context()), http.MethodDelete, "http://"+address.Host+"/v1/query/"+queryID, nil)
+	must(t, err)
+	request.Header.Set("X-Trino-User", address.User.Username())
+	response, err := http.DefaultClient.Do(request)
+	must(t, err)
+	response.Body.Close()
 }

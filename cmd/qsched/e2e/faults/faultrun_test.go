@@ -19,19 +19,20 @@ var (
 func TestFaultRunOnACluster(t *testing.T) {
 	c := newCrashableCluster(t).with(e2e.Settings{"SHUTDOWN_GRACE": "500ms"})
 	c.start(3)
-	c.faultRun(c.mishaps())
+	c.faultRun(*faultCount, moment, c.mishaps())
 }
 
 func TestFaultRunInEmbeddedMode(t *testing.T) {
 	t.Parallel()
 	c := newEmbedded(t)
 	c.start(1)
-	c.faultRun([]mishap{kill})
+	// A lone node must outlive the slowest read, or that read is rightly blamed for killing it. So half as many faults fit.
+	c.faultRun(*faultCount/2, 2*time.Second, []mishap{kill})
 }
 
-func (c *cluster) faultRun(mishaps []mishap) {
+func (c *cluster) faultRun(count int, rest time.Duration, mishaps []mishap) {
 	random := rand.New(rand.NewPCG(*seed, 0))
-	faults := plan(random, *faultCount, mishaps, c.nodes)
+	faults := plan(random, count, rest, mishaps, c.nodes)
 	for _, tenant := range tenants[1:] {
 		c.addSource(tenant)
 	}

@@ -39,7 +39,7 @@ const moment = 400 * time.Millisecond
 var (
 	kill = mishap{
 		name: "kill -9", length: moment, restarts: true, losesWrite: true,
-		do: func(n *node) { n.Stop() }, undo: func(n *node) { n.Start() },
+		do: (*node).kill, undo: func(n *node) { n.Start() },
 	}
 	freeze = mishap{
 		name: "SIGSTOP past a lease", length: lease + moment, losesWrite: true,
@@ -85,7 +85,10 @@ func onLink(like mishap, relay func(*node) *testenv.Relay) []mishap {
 // fault is one mishap, as planned and then as it happened.
 type fault struct {
 	mishap
-	node         *node
+	node *node
+	// previous is the last fault of the same part, which is left in peace for a rest before this one.
+	previous     *fault
+	rest         time.Duration
 	from, to     time.Duration
 	began, ended time.Time
 }
@@ -100,17 +103,17 @@ func (f *fault) couldLose(a attempt) bool {
 const faultEvery = 1200 * time.Millisecond
 
 // plan deals faults from the mishaps as from a pack of cards, so that even a short run meets every kind.
-func plan(random *rand.Rand, count int, mishaps []mishap, nodes []*node) []*fault {
+func plan(random *rand.Rand, count int, rest time.Duration, mishaps []mishap, nodes []*node) []*fault {
 	pack, faults := slices.Clone(mishaps), make([]*fault, count)
 	for i := range faults {
 		if i%len(pack) == 0 {
 			random.Shuffle(len(pack), func(a, b int) { pack[a], pack[b] = pack[b], pack[a] })
 		}
-		f := &fault{mishap: pack[i%len(pack)], node: nodes[random.IntN(len(nodes))]}
+		f := &fault{mishap: pack[i%len(pack)], node: nodes[random.IntN(len(nodes))], rest: rest}
 		f.from = time.Duration(i)*faultEvery + upTo(random, faultEvery)
 		for _, earlier := range faults[:i] {
 			if earlier.part == f.part && (f.part != aNode || earlier.node == f.node) {
-				f.from = max(f.from, earlier.to+moment)
+				f.previous, f.from = earlier, max(f.from, earlier.to+rest)
 			}
 		}
 		f.to = f.from + f.length + upTo(random, f.length)
@@ -142,8 +145,7 @@ func (c *cluster) inflict(faults []*fault, start time.Time) {
 	for _, s := range steps {
 		time.Sleep(time.Until(start.Add(s.at)))
 		if s.began.IsZero() {
-			s.began = time.Now()
-			s.do(s.node)
+			s.begin()
 			continue
 		}
 		if s.restarts { // a node does not start without its database
@@ -155,6 +157,14 @@ func (c *cluster) inflict(faults []*fault, start time.Time) {
 		}
 		s.end()
 	}
+}
+
+func (f *fault) begin() {
+	if f.previous != nil {
+		time.Sleep(time.Until(f.previous.ended.Add(f.rest)))
+	}
+	f.began = time.Now()
+	f.do(f.node)
 }
 
 // end undoes the fault, if it is under way.
