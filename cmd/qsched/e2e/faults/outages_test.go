@@ -54,8 +54,8 @@ func (c *cluster) awaitTimers(count int64) {
 	client, ctx := c.redisClient(), c.t.Context()
 	eventually(c.t, "Redis to hold the timers", func() bool {
 		var members int64
-		for keys := client.ScanType(ctx, 0, "*", 100, "zset").Iterator(); keys.Next(ctx); {
-			members += client.ZCard(ctx, keys.Val()).Val()
+		for _, key := range client.Keys(ctx, "*").Val() {
+			members += client.ZCard(ctx, key).Val() // 0 for a key of another type
 		}
 		return members >= count
 	})
