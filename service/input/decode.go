@@ -9,6 +9,7 @@ import (
 	"iter"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,8 +20,8 @@ import (
 	"qsched/service/schedule"
 )
 
-// maxUnknownFields bounds the reply to an object that is nothing like what was expected.
-const maxUnknownFields = 20
+// maxComplaints bounds the work on, and the reply to, an object that is nothing like what was expected.
+const maxComplaints = 50
 
 // Decode fills a struct from a JSON object, by its json tags. Null, like an empty body, sets nothing.
 // It returns an Unreadable error for what is not a JSON object. Otherwise it blames, in bad, each field that is
@@ -82,8 +83,13 @@ func fieldsOf(t reflect.Type) fieldIndex {
 	return index
 }
 
+// names keeps the struct's order, where the usual field comes before a like-named rare one.
+func (f fieldIndex) names() []string {
+	return slices.SortedFunc(maps.Keys(f), func(a, b string) int { return slices.Compare(f[a], f[b]) })
+}
+
 func decodeObject(object []byte, into reflect.Value, prefix string, ignored fieldIndex, bad *schedule.FieldErrors) {
-	fields, seen, unknown := fieldsOf(into.Type()), map[string]bool{}, 0
+	fields, seen := fieldsOf(into.Type()), map[string]bool{}
 	for name, value := range Members(object) {
 		switch index, known := fields[name]; {
 		case known && seen[name]:
@@ -91,19 +97,18 @@ func decodeObject(object []byte, into reflect.Value, prefix string, ignored fiel
 		case known:
 			seen[name] = true
 			decodeValue(value, into.FieldByIndex(index), prefix+name, bad)
-		case ignored[name] == nil && unknown < maxUnknownFields:
-			unknown++
-			bad.Addf(prefix+Excerpt(name), "there is no such field%s", DidYouMean(name, slices.Sorted(maps.Keys(fields))))
+		case ignored[name] == nil && len(*bad) < maxComplaints:
+			bad.Addf(prefix+Excerpt(name), "there is no such field%s", DidYouMean(name, fields.names()))
 		}
 	}
 }
 
-// Members yields the names and values of a well-formed JSON object, in order.
+// Members yields the names and values of a well-formed JSON object, in order. Any other value has none.
 func Members(object []byte) iter.Seq2[string, json.RawMessage] {
 	return func(yield func(string, json.RawMessage) bool) {
-		gjson.ParseBytes(object).ForEach(func(name, value gjson.Result) bool {
-			return yield(name.Str, json.RawMessage(value.Raw))
-		})
+		if parsed := gjson.ParseBytes(object); parsed.IsObject() {
+			parsed.ForEach(func(name, value gjson.Result) bool { return yield(name.Str, json.RawMessage(value.Raw)) })
+		}
 	}
 }
 
@@ -128,9 +133,21 @@ func decodeValue(value json.RawMessage, into reflect.Value, field string, bad *s
 		decodeObject(value, into, field+".", nil, bad)
 	case into.Kind() == reflect.Slice && into.Type().Elem().Kind() == reflect.Struct && value[0] == '[':
 		decodeObjects(value, into, field, bad)
-	case json.Unmarshal(value, into.Addr().Interface()) != nil:
+	case json.Unmarshal(respell(value, into.Kind()), into.Addr().Interface()) != nil:
 		into.SetZero()
-		bad.Addf(field, "it must be %s, not %s", describe(into.Type()), Excerpt(string(value)))
+		bad.Addf(field, "it must be %s", describe(into.Type())) // the value is not quoted, as it may be a secret
+	}
+}
+
+// looseScalar is a number or a boolean as forms, templates and spreadsheets write it: "3", 3.0 or "True".
+var looseScalar = regexp.MustCompile(`^"? *(?:(-?\d+)\.0+|(-?[\d.]+)|(?i:(true|false))) *"?$`)
+
+func respell(value json.RawMessage, kind reflect.Kind) json.RawMessage {
+	switch kind {
+	case reflect.Bool, reflect.Int, reflect.Int64, reflect.Float64:
+		return bytes.ToLower(looseScalar.ReplaceAll(value, []byte("$1$2$3")))
+	default:
+		return value
 	}
 }
 
@@ -145,7 +162,9 @@ func decodeObjects(list json.RawMessage, into reflect.Value, field string, bad *
 	}
 	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
 	for i, item := range items {
-		decodeValue(json.RawMessage(item.Raw), into.Index(i), fmt.Sprintf("%s[%d]", field, i), bad)
+		if len(*bad) < maxComplaints {
+			decodeValue(json.RawMessage(item.Raw), into.Index(i), fmt.Sprintf("%s[%d]", field, i), bad)
+		}
 	}
 }
 

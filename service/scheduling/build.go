@@ -33,6 +33,8 @@ type builder struct {
 	// fatal is the first error that is not a matter of a bad field.
 	fatal error
 
+	// echoed lists the derived fields that the draft spells out only because they were read back so.
+	echoed   []string
 	derived  []string
 	holidays schedule.Dates
 	// newSecrets holds the signing secrets that were generated, by their webhooks' shown URLs.
@@ -65,8 +67,9 @@ func (b *builder) found(err error, field, mend string) bool {
 }
 
 // derive notes that a field was left out, and so follows the fields that its default comes from.
-func (b *builder) derive(field string, leftOut bool) {
-	if leftOut {
+// One that was fetched and sent back, and is still at its default, goes on following them.
+func (b *builder) derive(field string, leftOut, atDefault bool) {
+	if leftOut || atDefault && slices.Contains(b.echoed, field) {
 		b.derived = append(b.derived, field)
 	}
 }
@@ -82,9 +85,10 @@ func (b *builder) definition(draft *Draft, owner schedule.User) (*schedule.Defin
 	b.checkFuture(timing, table)
 
 	d.Statement, _ = b.statement(&draft.StatementDraft, table.Zone)
-	d.Statement.Access = input.Choice(&b.bad, "access", draft.Access, d.Statement.Access, schedule.Read, schedule.Write)
+	implied := d.Statement.Access
+	d.Statement.Access = input.Choice(&b.bad, "access", draft.Access, implied, schedule.Read, schedule.Write)
 	d.Statement.Idempotent = input.Or(draft.Idempotent, false)
-	b.derive("access", draft.Access == "")
+	b.derive("access", draft.Access == "", d.Statement.Access == implied)
 
 	d.Policy = b.policy(draft, d.Statement)
 	d.Results = schedule.ResultPolicy{
@@ -111,8 +115,8 @@ func (b *builder) policy(draft *Draft, statement schedule.Statement) schedule.Po
 	if statement.Access == schedule.Write && statement.UsesSlot() {
 		catchUp, overlap = schedule.CatchUpAll, schedule.OverlapQueue
 	}
-	b.derive("catchUp", draft.CatchUp == "")
-	b.derive("overlap", draft.Overlap == "")
+	b.derive("catchUp", draft.CatchUp == "", draft.CatchUp == string(catchUp))
+	b.derive("overlap", draft.Overlap == "", draft.Overlap == string(overlap))
 	bad := &b.bad
 	return schedule.Policy{
 		CatchUp: input.Choice(bad, "catchUp", draft.CatchUp, catchUp, schedule.CatchUpLatest, schedule.CatchUpAll, schedule.CatchUpNone),

@@ -23,8 +23,9 @@ func (b *builder) notify(draft *Draft, results schedule.ResultPolicy) schedule.N
 		Alert:           b.alert(draft.Alert),
 		DeadlineSeconds: input.Within(&b.bad, "deadlineSeconds", draft.DeadlineSeconds, 0, 1, secondsPerYear),
 	}
-	n.OnSuccess = input.Or(draft.NotifyOnSuccess, n.Attach != "" && n.Alert == nil)
-	b.derive("notifyOnSuccess", draft.NotifyOnSuccess == nil)
+	isReport := n.Attach != "" && n.Alert == nil
+	n.OnSuccess = input.Or(draft.NotifyOnSuccess, isReport)
+	b.derive("notifyOnSuccess", draft.NotifyOnSuccess == nil, n.OnSuccess == isReport)
 	if n.Attach != "" && !results.Store {
 		b.bad.Addf("attachResult", "it needs the result to be stored; set storeResults to true")
 	}

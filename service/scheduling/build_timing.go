@@ -84,7 +84,7 @@ func (b *builder) refuseOtherTypes(draft *TimingDraft, own schedule.Type) {
 func (b *builder) cron(draft *TimingDraft, t *schedule.Timing, zone *time.Location) {
 	t.Cron = strings.TrimSpace(draft.CronExpression)
 	dialect := input.Choice(&b.bad, "cronDialect", draft.CronDialect, "", recurrence.Dialects...)
-	b.derive("cronDialect", dialect == "")
+	b.derive("cronDialect", dialect == "", t.Cron == b.old.Timing.Cron && dialect == b.old.Timing.Dialect)
 	if t.Cron == "" {
 		b.bad.Addf("cronExpression", `CRON needs it, such as "0 6 * * *" for 06:00 every day`)
 	} else if cron, err := recurrence.ParseCron(t.Cron, dialect, zone); err != nil {

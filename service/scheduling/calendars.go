@@ -14,7 +14,7 @@ import (
 type CalendarDraft struct {
 	Name        string   `json:"name"`
 	Description string   `json:"description,omitempty"`
-	Dates       []string `json:"dates"`
+	Dates       []string `json:"dates,omitzero"`
 	ICalendar   string   `json:"ical,omitempty"`
 }
 

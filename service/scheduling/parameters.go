@@ -68,13 +68,23 @@ func (p Parameters) values(bad *schedule.FieldErrors, declared map[string]schedu
 	return values
 }
 
+// spellAs gives stored names, which are in lower case, the spelling that a patch has for them.
+func (p Parameters) spellAs(patch Parameters) {
+	for given := range patch {
+		if value, stored := p[strings.ToLower(given)]; stored {
+			delete(p, strings.ToLower(given))
+			p[given] = value
+		}
+	}
+}
+
 func readValue(raw json.RawMessage, kind schedule.ValueType, zone *time.Location) (schedule.Value, error) {
 	if raw[0] == '{' {
 		var typed typedValue
 		var bad schedule.FieldErrors
 		_ = input.Decode[input.Nothing](raw, &typed, &bad) // it is part of a body that has been read
 		if kind = input.Choice(&bad, "type", typed.Type, kind, schedule.ValueTypes...); len(bad) > 0 {
-			return schedule.Value{}, bad.As(schedule.Invalid)
+			return schedule.Value{}, bad[:1].As(schedule.Invalid)
 		}
 		raw = maps.Collect(input.Members(raw))["value"] // unlike Decode, this tells null from absent
 	}

@@ -2,27 +2,30 @@ package scheduling
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
-
-	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"qsched/service/input"
 	"qsched/service/schedule"
 )
 
-// mergePatch applies an RFC 7386 patch to the JSON form of a value, less the named fields.
-func mergePatch[T any](value T, without []string, patch []byte) ([]byte, error) {
-	base := map[string]json.RawMessage{}
-	for name, member := range input.Members(encode(value)) {
-		if !slices.Contains(without, name) {
-			base[name] = member
+// valueDepth is that of the inside of a typed parameter, the deepest part of any body.
+const valueDepth = 2
+
+// mergePatch applies an RFC 7386 patch, in time linear in its size. It departs from the RFC
+// only inside a typed parameter, where null is a value like any other.
+func mergePatch(members map[string]json.RawMessage, patch []byte, depth int) json.RawMessage {
+	for name, value := range input.Members(patch) {
+		switch {
+		case depth < valueDepth && string(value) == "null":
+			delete(members, name)
+		case depth < valueDepth && value[0] == '{':
+			members[name] = mergePatch(maps.Collect(input.Members(members[name])), value, depth+1)
+		default:
+			members[name] = value
 		}
 	}
-	merged, err := jsonpatch.MergePatch(encode(base), patch)
-	if err != nil {
-		return nil, schedule.Errorf(schedule.Unreadable, "the body is not a merge patch: %v", err)
-	}
-	return merged, nil
+	return encode(members)
 }
 
 // decodeEdit reads the body of a PUT or, if base is given, of a PATCH. Base returns the
@@ -47,10 +50,18 @@ func decodeEdit[ReadOnly, T any](body []byte, base func(patch *T) (T, []string),
 		}
 	}
 	present, obsolete := base(&given)
-	if body, err = mergePatch(present, obsolete, body); err != nil {
-		return nil, err
+	members := maps.Collect(input.Members(encode(present)))
+	for _, name := range obsolete {
+		delete(members, name)
 	}
-	return &merged, input.Decode[ReadOnly](body, &merged, bad)
+	return &merged, input.Decode[ReadOnly](mergePatch(members, body, 0), &merged, bad)
+}
+
+// patchable is the base for decodeEdit of a schedule.
+func (b *builder) patchable(patch *Draft) (Draft, []string) {
+	present := draftOf(b.old)
+	present.Parameters.spellAs(patch.Parameters)
+	return present, obsoletedBy(patch, b.old)
 }
 
 // obsoletedBy lists the stored fields that a patch leaves no room for, so that it need not null each by name.

@@ -61,7 +61,15 @@ func (s *Service) CreateSavedQuery(ctx context.Context, caller schedule.Caller, 
 
 func (s *Service) reviseSavedQuery(c *change, query schedule.SavedQuery, edit Edit) (*schedule.SavedQuery, error) {
 	b := s.builderFor(c)
-	draft, err := decodeEdit[SavedQueryFacts](edit.Body, patchBase(edit, viewSavedQuery(&query).SavedQueryDraft), &b.bad)
+	var base func(*SavedQueryDraft) (SavedQueryDraft, []string)
+	if edit.Patch {
+		base = func(patch *SavedQueryDraft) (SavedQueryDraft, []string) {
+			present := viewSavedQuery(&query).SavedQueryDraft
+			present.Parameters.spellAs(patch.Parameters)
+			return present, nil
+		}
+	}
+	draft, err := decodeEdit[SavedQueryFacts](edit.Body, base, &b.bad)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +151,7 @@ func (s *Service) reviseUsers(c *change, query *schedule.SavedQuery) error {
 
 // rebuild returns the old definition as it would be saved now.
 func (b *builder) rebuild() (*schedule.Definition, error) {
-	draft, err := decodeEdit[ScheduleFacts](nil, func(*Draft) (Draft, []string) { return draftOf(b.old), b.old.Derived }, &b.bad)
+	draft, err := decodeEdit[ScheduleFacts](nil, b.patchable, &b.bad)
 	if err != nil {
 		return nil, err
 	}

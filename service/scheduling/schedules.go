@@ -97,7 +97,9 @@ func (s *Service) EditSchedule(ctx context.Context, caller schedule.Caller, id u
 		b.old = locked.Definition
 		var base func(*Draft) (Draft, []string)
 		if edit.Patch {
-			base = func(patch *Draft) (Draft, []string) { return draftOf(b.old), obsoletedBy(patch, b.old) }
+			base = b.patchable
+		} else {
+			b.echoed = b.old.Derived
 		}
 		draft, definition, err := b.read(caller, edit.Body, base)
 		if err != nil {
