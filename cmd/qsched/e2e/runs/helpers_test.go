@@ -63,9 +63,9 @@ func (s site) addSource(name string, engine schedule.EngineType, url string) {
 	s.Post("/v1/data-sources", e2e.Object{"name": name, "engineType": engine, "url": url}).Want(http.StatusCreated)
 }
 
-func (s site) edit(path string, fields e2e.Object) e2e.Reply {
+func (s site) edit(path string, fields e2e.Object) {
 	s.t.Helper()
-	return s.Do(http.MethodPatch, path, fields).Want(http.StatusOK)
+	s.Do(http.MethodPatch, path, fields).Want(http.StatusOK)
 }
 
 // run triggers the schedule at a path, and returns the execution, which must end with the status.
