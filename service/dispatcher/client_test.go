@@ -55,7 +55,7 @@ type job struct {
 	*cluster
 	id     uuid.UUID
 	name   string
-	caller schedule.Caller
+	tenant schedule.TenantID
 }
 
 func (c *cluster) create(name string, play script, settings ...fields) job {
@@ -72,12 +72,14 @@ func (c *cluster) createFor(tenant schedule.TenantID, name string, play script, 
 	c.engine.play(name, play)
 	created, err := c.api().CreateSchedule(c.t.Context(), operator(tenant), body.json())
 	c.check(err)
-	return job{c, created.ID, name, operator(tenant)}
+	return job{c, created.ID, name, tenant}
 }
 
-func (c *cluster) addSource(tenant schedule.TenantID, name schedule.SourceName, concurrency int) {
+const ownSource schedule.SourceName = "warehouse"
+
+func (c *cluster) addSource(tenant schedule.TenantID, concurrency int) {
 	c.check(c.store.AddSource(c.t.Context(), &schedule.Source{
-		SourceKey: schedule.SourceKey{Tenant: tenant, Name: name}, Engine: schedule.Trino, MaxConcurrency: concurrency,
+		SourceKey: schedule.SourceKey{Tenant: tenant, Name: ownSource}, Engine: schedule.Trino, MaxConcurrency: concurrency,
 		CreatedAt: schedule.Now(), UpdatedAt: schedule.Now(),
 	}))
 }
@@ -88,45 +90,45 @@ func (c *cluster) usage(tenant schedule.TenantID) scheduling.AmountsView {
 
 func (j job) patch(body fields) {
 	j.t.Helper()
-	_, err := j.api().EditSchedule(j.t.Context(), j.caller, j.id, scheduling.Edit{Body: body.json(), Patch: true})
+	_, err := j.api().EditSchedule(j.t.Context(), operator(j.tenant), j.id, scheduling.Edit{Body: body.json(), Patch: true})
 	j.check(err)
 }
 
 func (j job) try(action scheduling.Action) error {
-	_, err := j.api().SetStatus(j.t.Context(), j.caller, j.id, action, scheduling.Precondition{}, nil)
+	_, err := j.api().SetStatus(j.t.Context(), operator(j.tenant), j.id, action, scheduling.Precondition{}, nil)
 	return err
 }
 
 func (j job) delete() {
 	j.t.Helper()
-	j.check(j.api().DeleteSchedule(j.t.Context(), j.caller, j.id, scheduling.Precondition{}))
+	j.check(j.api().DeleteSchedule(j.t.Context(), operator(j.tenant), j.id, scheduling.Precondition{}))
 }
 
 func (j job) trigger() uuid.UUID {
 	j.t.Helper()
-	execution, err := j.api().Trigger(j.t.Context(), j.caller, j.id, nil)
+	execution, err := j.api().Trigger(j.t.Context(), operator(j.tenant), j.id, nil)
 	j.check(err)
 	return execution.ID
 }
 
 func (j job) cancel(execution uuid.UUID) error {
-	_, err := j.api().CancelExecution(j.t.Context(), j.caller, execution, nil)
+	_, err := j.api().CancelExecution(j.t.Context(), operator(j.tenant), execution, nil)
 	return err
 }
 
 func (j job) backfill(from, to time.Duration) scheduling.BackfillView {
 	j.t.Helper()
-	backfill, err := j.api().StartBackfill(j.t.Context(), j.caller, j.id, fields{"from": j.timeAt(from), "to": j.timeAt(to)}.json(), false)
+	backfill, err := j.api().StartBackfill(j.t.Context(), operator(j.tenant), j.id, fields{"from": j.timeAt(from), "to": j.timeAt(to)}.json(), false)
 	j.check(err)
 	return backfill
 }
 
 func (j job) view() scheduling.ScheduleView {
-	return must(j.api().Schedule(j.t.Context(), j.caller, j.id))
+	return must(j.api().Schedule(j.t.Context(), operator(j.tenant), j.id))
 }
 
 func (j job) statistics() scheduling.History {
-	return must(j.api().History(j.t.Context(), j.caller, j.id, scheduling.ExecutionSearch{}, scheduling.Paging{Limit: "1"}))
+	return must(j.api().History(j.t.Context(), operator(j.tenant), j.id, scheduling.ExecutionSearch{}, scheduling.Paging{Limit: "1"}))
 }
 
 // execution is one as the API shows it. Its slots run from slot to through, which differ only for a skipped span.
@@ -138,7 +140,7 @@ type execution struct {
 // history lists the executions by slot.
 func (j job) history() (all []execution) {
 	for paging := (scheduling.Paging{Limit: "1000"}); ; {
-		page := must(j.api().Executions(j.t.Context(), j.caller, scheduling.ExecutionSearch{Schedule: j.id.String()}, paging))
+		page := must(j.api().Executions(j.t.Context(), operator(j.tenant), scheduling.ExecutionSearch{Schedule: j.id.String()}, paging))
 		for _, e := range page.Items {
 			slot := time.Time(e.ScheduledAt)
 			all = append(all, execution{e, slot, schedule.Later(slot, time.Time(e.SkippedThrough))})

@@ -113,8 +113,8 @@ type faultyStore struct {
 func (s faultyStore) Atomically(ctx context.Context, work func(schedule.Store) error) error {
 	tx, err := trip(s.node, func() (*watchedTransaction, error) {
 		tx := &watchedTransaction{}
-		return tx, s.Store.Atomically(ctx, func(real schedule.Store) error {
-			tx.Store = real
+		return tx, s.Store.Atomically(ctx, func(inner schedule.Store) error {
+			tx.Store = inner
 			return work(tx)
 		})
 	})

@@ -40,7 +40,7 @@ func (g grid) after(t time.Time) time.Time {
 	if t.Before(g.start) {
 		return g.start
 	}
-	return g.start.Add((t.Sub(g.start)/g.interval + 1) * g.interval)
+	return t.Add(g.interval - t.Sub(g.start)%g.interval)
 }
 
 // period is a span, after from and up to to, in which one version was active.
@@ -115,10 +115,10 @@ func (s *simulation) checkPromises() {
 		m.checkTurns(history, sent)
 		m.checkCounters(history)
 
-		used := usage[m.caller.Tenant]
+		used := usage[m.tenant]
 		used.Schedules++
 		used.ResultBytes += m.resultBytes(history)
-		usage[m.caller.Tenant] = used
+		usage[m.tenant] = used
 	}
 	for tenant, want := range usage {
 		if got := s.usage(tenant); got != want {
@@ -291,7 +291,7 @@ func (m *model) checkCounters(history []execution) {
 		m.broke("counters equal the history", "%d successes and %d failures, want %d and %d", got.SuccessCount, got.FailureCount, successes, failures)
 	}
 	for _, id := range m.backfills {
-		if b := must(m.api().Backfill(m.t.Context(), m.caller, id)); b.Count != inBackfill[id] || b.Succeeded+b.Failed+b.Cancelled != b.Count {
+		if b := must(m.api().Backfill(m.t.Context(), operator(m.tenant), id)); b.Count != inBackfill[id] || b.Succeeded+b.Failed+b.Cancelled != b.Count {
 			m.broke("counters equal the history", "a backfill of %d executions says %+v", inBackfill[id], b)
 		}
 	}
@@ -299,7 +299,7 @@ func (m *model) checkCounters(history []execution) {
 
 func (m *model) resultBytes(history []execution) (size int64) {
 	for _, e := range history {
-		result, err := m.store.Result(m.t.Context(), m.caller.Tenant, e.ID)
+		result, err := m.store.Result(m.t.Context(), m.tenant, e.ID)
 		if (err == nil) != (e.Status == schedule.Success) {
 			m.broke("only a success has a result", "%s: %v", m.spell(e), err)
 		} else if err == nil {

@@ -26,9 +26,8 @@ const (
 	lastSlotBy  = stormLength + 10*second
 	drainLimit  = 20 * minute
 
-	maxSchedules                              = 8
-	sharedLimit, ownLimit                     = 5, 2
-	ownSource             schedule.SourceName = "warehouse"
+	maxSchedules          = 8
+	sharedLimit, ownLimit = 5, 2
 )
 
 // TestSimulation makes random requests of a cluster under random faults, then holds it to its promises.
@@ -89,8 +88,8 @@ func (s *simulation) setUp() {
 			return time.Duration(random.Int64N(int64(slowest)))
 		}
 	}
-	s.addSource(acme, ownSource, ownLimit)
-	s.addSource(globex, ownSource, ownLimit)
+	s.addSource(acme, ownLimit)
+	s.addSource(globex, ownLimit)
 	for range pick(s.random, 2, 3) {
 		s.start()
 	}
