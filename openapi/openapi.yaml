@@ -7,7 +7,7 @@ info:
 
     - Every `/v1` call carries `Authorization: Bearer JWT` and `X-Tenant-ID`. Another tenant's object is 404, like one that does not exist.
     - Each operation names the least role that may call it: `viewer`, `editor`, `admin`, then `operator`. "Owner" means the editor who owns the object, or any admin.
-    - Enum values and zone names are accepted in any letter case. A field that is null counts as left out.
+    - Enum values and zone names are accepted in any letter case. A number or a boolean may be in quotes. A field that is null counts as left out.
     - An unknown field or query parameter is refused. Read-only fields are ignored, so a fetched object can be sent back.
     - Times in replies are RFC 3339, in UTC. Times in requests may also be written `2031-03-01 09:00`, without an offset.
     - Errors are RFC 9457 problem documents. A fault in qsched itself is a 500 of the same shape, with the code `internal`.
@@ -973,7 +973,7 @@ components:
       <<: *object
       properties:
         <<: [*statement, *timing]
-        name: &name {type: string, minLength: 1, maxLength: 200, description: Unique in the tenant.}
+        name: &name {type: string, minLength: 1, maxLength: 200, description: "Unique in the tenant, whatever the letter case."}
         description: &description {type: string, maxLength: 4000}
         owner: {type: string, maxLength: 255, description: "The user that it runs as: its creator, unless an admin names another. A change cancels what has not started."}
         paused: {type: boolean, writeOnly: true, description: "True saves it as `PAUSED`, and false resumes it if it is."}
