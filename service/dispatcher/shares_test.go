@@ -75,10 +75,14 @@ func TestWorkersAreSharedByWeight(t *testing.T) {
 				c.config.Workers = 8
 				c.start()
 				must(c.api().SetTenant(c.t.Context(), operator(acme), globex, fields{"share": 3}.json()))
-				light, heavy := c.flood(acme, "light", 1000, length), c.flood(globex, "heavy", 1000, length)
-				c.runTo(40*length + length/2)
-				if share := float64(len(heavy.sent())) / float64(len(light.sent())+len(heavy.sent())); share < 0.68 || share > 0.82 {
-					c.t.Errorf("weights of 1 and 3 got %d and %d runs", len(light.sent()), len(heavy.sent()))
+				light := c.flood(acme, "light", 2000, length)
+				c.runTo(20*length + length/2)
+				heavy := c.flood(globex, "heavy", 2000, length)
+				headStart := len(light.sent())
+				c.runTo(60*length + length/2)
+				lightRuns, heavyRuns := len(light.sent())-headStart, len(heavy.sent())
+				if share := float64(heavyRuns) / float64(lightRuns+heavyRuns); share < 0.68 || share > 0.82 {
+					c.t.Errorf("weights of 1 and 3 got %d and %d runs", lightRuns, heavyRuns)
 				}
 				equal(c, "busy workers", light.running()+heavy.running(), 8)
 			})
