@@ -36,6 +36,9 @@ func nodeCommand(use, short string, prepare func(*cobra.Command, *node) error) *
 				return err
 			}
 			defer n.close()
+			if err := n.serveProfiles(); err != nil {
+				return err
+			}
 			if err := prepare(command, n); err != nil {
 				return err
 			}

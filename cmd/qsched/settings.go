@@ -25,6 +25,7 @@ type settings struct {
 	listen, publicURL, dataDir, node    string
 	databaseURL, redisURL, resultsURL   string
 	smtpURL, mailFrom                   string
+	profileListen                       string
 	jwtSecret, secretKey                string
 	trinoURL, trinoUser                 string
 	databaseConnections, workers        int
@@ -68,6 +69,7 @@ func (s *settings) register(f *pflag.FlagSet) {
 	f.StringVar(&s.mailFrom, "mail-from", "", "the sender of mail")
 	f.StringVar(&s.trinoURL, "trino-url", "", "every tenant's default Trino: http(s)://user@host:port?catalog=&schema=")
 	f.StringVar(&s.trinoUser, "trino-user", trino.DefaultUserTemplate, "who a query runs as on that Trino")
+	f.StringVar(&s.profileListen, "profile-listen", "", "address for Go's profiler, which has no sign-in: keep it on loopback (default: off)")
 	f.BoolVar(&s.adoptSettings, "adopt-settings", false, "make this node's keys and results store the cluster's, in place of those it has")
 
 	define(f, &s.auth.DefaultRole, "default-role", "editor", "role", auth.ParseRole, "role for a token that lists none")

@@ -17,7 +17,8 @@ const nobody = 65534
 
 // StartPostgres starts a PostgreSQL that the test can stop and start. What was committed survives
 // that. It takes a second or two, so tests that need no outage use [Postgres].
-func StartPostgres(t testing.TB) *Server {
+// Each setting is name=value.
+func StartPostgres(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	initdb, port, password := Program(t, "initdb"), FreePort(t), rand.Text()
 	dir, err := os.MkdirTemp("", "qsched-postgres.") //nolint:usetesting // another user cannot reach t.TempDir
@@ -39,6 +40,9 @@ func StartPostgres(t testing.TB) *Server {
 			conn, err := pgconn.Connect(t.Context(), url)
 			return err == nil && conn.Close(t.Context()) == nil
 		},
+	}
+	for _, setting := range settings {
+		server.command = append(server.command, "-c", setting)
 	}
 	if os.Geteuid() == 0 {
 		server.user = &syscall.Credential{Uid: nobody, Gid: nobody}

@@ -1,0 +1,44 @@
+package bench
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/dustin/go-humanize"
+)
+
+func BenchmarkHerd(b *testing.B) {
+	for _, size := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			s, w := startServer(b), herd(size)
+			title := "Herd of " + humanize.Comma(int64(size))
+			peer := peerFigure(func() float64 { return medianOf(b, s.river(w), measurement.rate) })
+			variant := func(name, suffix string, target float64, run func(b *testing.B) []measurement) {
+				b.Run(name, func(b *testing.B) {
+					rounds := run(b)
+					report(row{title + suffix, "runs/s", medianOf(b, rounds, measurement.rate), "River", peer(), target, higherIsBetter})
+				})
+			}
+			variant("plain", "", 2, func(b *testing.B) []measurement { return startRig(b, s.newDatabase(), s.url).run(w, false) })
+			variant("stored", ", results stored", 1, func(b *testing.B) []measurement { return startRig(b, s.newDatabase(), s.url).run(w, true) })
+			variant("embedded", ", SQLite state", 1, func(b *testing.B) []measurement { return startRig(b, "", s.url).run(w, false) })
+		})
+	}
+}
+
+func BenchmarkLag(b *testing.B) {
+	for _, steady := range []struct {
+		name, title string
+		work        workload
+	}{
+		{"spread", "Start lag p99, 200 runs/s spread evenly", spread()},
+		{"seconds", "Start lag p99, 200 due on each second", onTheSecond()},
+	} {
+		b.Run(steady.name, func(b *testing.B) {
+			s := startServer(b)
+			peer := peerFigure(func() float64 { return medianOf(b, s.river(steady.work), measurement.lagP99) })
+			ours := medianOf(b, startRig(b, s.newDatabase(), s.url).run(steady.work, false), measurement.lagP99)
+			report(row{steady.title, "ms", ours, "River", peer(), 2, lowerIsBetter})
+		})
+	}
+}

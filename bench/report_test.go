@@ -1,0 +1,105 @@
+// Package bench measures the real binary through its API, beside its fastest peer. See docs/benchmarks.md.
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/dustin/go-humanize"
+)
+
+var (
+	roundCount = flag.Int("rounds", 3, "measurements to take the median of")
+	skipPeer   = flag.Bool("skip-peer", false, "measure only qsched, as when tuning")
+)
+
+type direction bool
+
+const higherIsBetter, lowerIsBetter direction = true, false
+
+// row sets a figure of ours against a peer's, a bound's or a fixed one.
+type row struct {
+	work, unit string
+	ours       float64
+	against    string
+	theirs     float64
+	// target is the least ratio that will do. Zero is none.
+	target float64
+	better direction
+}
+
+// ratio is above 1 when ours is the better.
+func (r row) ratio() float64 {
+	if r.better == higherIsBetter {
+		return r.ours / r.theirs
+	}
+	return r.theirs / r.ours
+}
+
+var rows []row
+
+func report(r row) { rows = append(rows, r) }
+
+// peerFigure measures the peer once, when it is first wanted.
+func peerFigure(measure func() float64) func() float64 {
+	if *skipPeer {
+		return math.NaN
+	}
+	return sync.OnceValue(measure)
+}
+
+func medianOf[T any](b *testing.B, rounds []T, figure func(T) float64) float64 {
+	b.Helper()
+	figures := make([]float64, len(rounds))
+	for i, round := range rounds {
+		figures[i] = figure(round)
+	}
+	b.Logf("rounds: %.1f", figures)
+	slices.Sort(figures)
+	return figures[len(figures)/2]
+}
+
+func TestMain(m *testing.M) {
+	status := m.Run()
+	if len(rows) > 0 {
+		printTable()
+		printChart()
+	}
+	os.Exit(status)
+}
+
+func printTable() {
+	fmt.Println("\n| Work | qsched | Against | Ratio | Target | |\n|---|--:|--:|--:|--:|---|")
+	for _, r := range rows {
+		target, verdict := fmt.Sprintf("%gx", r.target), "met"
+		if r.target == 0 {
+			target, verdict = "", ""
+		} else if !(r.ratio() >= r.target) {
+			verdict = "**missed**"
+		}
+		fmt.Printf("| %s | %s %s | %s %s | %.2fx | %s | %s |\n", r.work, figure(r.ours), r.unit, r.against, figure(r.theirs), r.ratio(), target, verdict)
+	}
+}
+
+func figure(value float64) string {
+	if value >= 100 {
+		return humanize.Comma(int64(math.Round(value)))
+	}
+	return fmt.Sprintf("%.3g", value)
+}
+
+func printChart() {
+	const blocksPerTimes, longest = 10, 60
+	fmt.Printf("\n%-48s %s\n", "Times as good as River", strings.Repeat("░", blocksPerTimes)+" 1.0 River")
+	for _, r := range rows {
+		if r.against == "River" && !math.IsNaN(r.theirs) {
+			fmt.Printf("%-48s %s %.1f\n", r.work, strings.Repeat("█", min(longest, int(r.ratio()*blocksPerTimes))), r.ratio())
+		}
+	}
+}
