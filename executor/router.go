@@ -4,6 +4,7 @@ package executor
 import (
 	"context"
 	"errors"
+	"maps"
 	"net"
 	"sync"
 	"time"
@@ -23,19 +24,28 @@ type DefaultSource struct {
 	PerTenant bool
 }
 
-// Router is the [schedule.Executor]. It opens tenants' sources on demand, and again when they are edited.
+// Router is the [schedule.Executor]. It opens tenants' sources on demand. Sources with the
+// very same URL, credentials included, share their connections; the dispatcher holds each to its own limit.
 type Router struct {
 	defaults map[schedule.SourceName]DefaultSource
 	box      *secret.Box
 	guard    *netguard.Guard
 
 	mu   sync.Mutex
-	open map[schedule.SourceKey]*openSource
+	open map[address]*openSource
+	// unsealed spares each run the decryption of its URL.
+	unsealed map[address]*openSource
+}
+
+// address is all that decides where a source's connections go. Its URL is sealed or not, as its use says.
+type address struct {
+	engine  schedule.EngineType
+	url     string
+	trusted bool
 }
 
 type openSource struct {
 	schedule.Engine
-	settings schedule.Source
 	users    int
 	lastUsed time.Time
 	// retired sources are closed by their last user.
@@ -43,11 +53,11 @@ type openSource struct {
 }
 
 // forgetAfter is how long an unused source stays open. Its idle connections close much sooner.
-const forgetAfter = time.Hour
+const forgetAfter = 10 * time.Minute
 
 // NewRouter takes over the default engines, and closes them with itself.
 func NewRouter(defaults map[schedule.EngineType]DefaultSource, box *secret.Box, guard *netguard.Guard) *Router {
-	r := &Router{defaults: map[schedule.SourceName]DefaultSource{}, box: box, guard: guard, open: map[schedule.SourceKey]*openSource{}}
+	r := &Router{defaults: map[schedule.SourceName]DefaultSource{}, box: box, guard: guard, open: map[address]*openSource{}, unsealed: map[address]*openSource{}}
 	for engine, source := range defaults {
 		r.defaults[schedule.DefaultSource(engine)] = source
 	}
@@ -94,27 +104,25 @@ func (r *Router) Ping(ctx context.Context, source *schedule.Source) *schedule.Fa
 	return r.use(source, func(engine schedule.Engine) error { return engine.Ping(ctx) })
 }
 
-// Check implements [schedule.Executor]. A tenant's source is opened afresh, as it may not have been saved.
+// Check implements [schedule.Executor].
 func (r *Router) Check(source *schedule.Source, session schedule.Session) (bad schedule.FieldErrors) {
 	if fixed, ok := r.defaults[source.Name]; ok {
 		return fixed.Engine.CheckSession(session)
 	}
-	engine, err := r.openEngine(source)
+	opened, err := r.acquire(source)
 	if err != nil {
 		bad.Addf("url", "%v", err)
 		return bad
 	}
-	defer engine.Close()
-	return engine.CheckSession(session)
+	defer r.release(opened)
+	return opened.CheckSession(session)
 }
 
 // Close closes every engine.
 func (r *Router) Close() (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, source := range r.open {
-		r.retire(source)
-	}
+	r.retire(func(*openSource) bool { return true })
 	for _, source := range r.defaults {
 		err = errors.Join(err, source.Engine.Close())
 	}
@@ -146,21 +154,24 @@ func asFailure(err error) *schedule.Failure {
 func (r *Router) acquire(source *schedule.Source) (*openSource, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	opened := r.open[source.SourceKey]
-	// A run that was claimed before an edit uses the edited source, so that two versions do not take turns.
-	if opened == nil || opened.settings.UpdatedAt.Before(source.UpdatedAt) {
-		engine, err := r.openEngine(source)
+	sealed := address{source.Engine, source.SealedURL, source.Trusted}
+	if r.unsealed[sealed] == nil {
+		url, err := r.box.Open(string(source.Tenant), source.SealedURL)
 		if err != nil {
 			return nil, err
 		}
-		for _, other := range r.open {
-			if other == opened || other.users == 0 && time.Since(other.lastUsed) > forgetAfter {
-				r.retire(other)
+		plain := address{source.Engine, url, source.Trusted}
+		if r.open[plain] == nil {
+			r.retire(func(s *openSource) bool { return s.users == 0 && time.Since(s.lastUsed) > forgetAfter })
+			engine, err := r.openEngine(plain)
+			if err != nil {
+				return nil, err
 			}
+			r.open[plain] = &openSource{Engine: engine}
 		}
-		opened = &openSource{Engine: engine, settings: *source}
-		r.open[source.SourceKey] = opened
+		r.unsealed[sealed] = r.open[plain]
 	}
+	opened := r.unsealed[sealed]
 	opened.users++
 	return opened, nil
 }
@@ -173,10 +184,15 @@ func (r *Router) release(source *openSource) {
 	source.closeIfDone()
 }
 
-func (r *Router) retire(source *openSource) {
-	delete(r.open, source.settings.SourceKey)
-	source.retired = true
-	source.closeIfDone()
+func (r *Router) retire(match func(*openSource) bool) {
+	for at, source := range r.open {
+		if match(source) {
+			delete(r.open, at)
+			source.retired = true
+			source.closeIfDone()
+		}
+	}
+	maps.DeleteFunc(r.unsealed, func(_ address, source *openSource) bool { return source.retired })
 }
 
 func (s *openSource) closeIfDone() {
@@ -185,19 +201,18 @@ func (s *openSource) closeIfDone() {
 	}
 }
 
-func (r *Router) openEngine(source *schedule.Source) (schedule.Engine, error) {
-	url, err := r.box.Open(string(source.Tenant), source.SealedURL)
-	if err != nil {
-		return nil, err
-	}
+// maxConnections is above any number of workers. Connections are made only as statements need them.
+const maxConnections = 1 << 14
+
+func (r *Router) openEngine(at address) (schedule.Engine, error) {
 	dial := r.guard.DialContext
-	if source.Trusted {
+	if at.trusted {
 		dial = Direct
 	}
-	database := sqldb.Config{URL: url, MaxConnections: source.MaxConcurrency, Dial: dial}
-	switch source.Engine {
+	database := sqldb.Config{URL: at.url, MaxConnections: maxConnections, Dial: dial}
+	switch at.engine {
 	case schedule.Trino:
-		return trino.Open(trino.Config{URL: url, Dial: dial, Trusted: source.Trusted})
+		return trino.Open(trino.Config{URL: at.url, Dial: dial, Trusted: at.trusted})
 	case schedule.Postgres:
 		return sqldb.OpenPostgres(database)
 	case schedule.MySQL:
