@@ -116,6 +116,8 @@ CREATE TABLE schedule_states (
     outage_failures      bigint NOT NULL,
     last_success         bigint,
     last_executed_at     bigint,
+    slot_before_prepared bigint,
+    prepared             uuid,
     last_execution_id    uuid,
     last_status          text NOT NULL,
     tenant_id            text NOT NULL,
@@ -160,7 +162,7 @@ CREATE UNIQUE INDEX executions_one_per_slot ON executions (schedule_id, schedule
 CREATE INDEX executions_by_schedule ON executions (schedule_id, id);
 CREATE INDEX executions_by_tenant ON executions (tenant_id, id);
 
--- A row for each unfinished execution. Stages: 0 held, 1 delayed, 2 ready, 3 claimed.
+-- A row for each unfinished execution. Stages: 0 held, 1 delayed, 2 ready, 3 claimed, 4 reserved.
 CREATE TABLE queue (
     execution_id uuid PRIMARY KEY,
     schedule_id  uuid NOT NULL,
@@ -180,6 +182,14 @@ CREATE INDEX queue_by_lane ON queue (schedule_id, lane, scheduled_at);
 CREATE INDEX queue_delayed ON queue (ready_at) WHERE stage = 1;
 CREATE INDEX queue_ready ON queue (line, priority, scheduled_at) WHERE stage = 2;
 CREATE INDEX queue_claimed ON queue (lease_until) WHERE stage = 3;
+CREATE INDEX queue_reserved ON queue (token) WHERE stage = 4;
+
+-- One lease for all the runs that a node has reserved. It has started none that are later than starts_through.
+CREATE TABLE reservations (
+    token          uuid PRIMARY KEY,
+    lease_until    bigint NOT NULL,
+    starts_through bigint NOT NULL
+);
 
 -- The part of a source's concurrency that each node holds. A shared source has the empty tenant.
 CREATE TABLE permits (

@@ -61,12 +61,15 @@ func (s *Store) ClaimRuns(ctx context.Context, wanted map[schedule.Line]int, lea
 		counts = append(counts, &lineCount{l, count})
 	}
 	byLine := map[schedule.Line][]*schedule.Run{}
+	if len(counts) == 0 {
+		return byLine, nil
+	}
 	return byLine, s.transact(ctx, func(tx *Store) error {
 		claimed, err := tx.claim(ctx, tx, counts, lease)
 		if err != nil {
 			return err
 		}
-		runs, err := tx.runsByID(ctx, claimed)
+		runs, err := tx.Runs(ctx, claimed)
 		for _, run := range runs {
 			byLine[run.Line] = append(byLine[run.Line], run)
 		}
@@ -77,6 +80,9 @@ func (s *Store) ClaimRuns(ctx context.Context, wanted map[schedule.Line]int, lea
 // Claims implements [schedule.QueueStore].
 func (s *Store) Claims(ctx context.Context, executions []uuid.UUID) (map[uuid.UUID]schedule.Claim, error) {
 	claims := make(map[uuid.UUID]schedule.Claim, len(executions))
+	if len(executions) == 0 {
+		return claims, nil
+	}
 	return claims, s.transact(ctx, func(tx *Store) error {
 		among, args := idColumn.among(tx, "execution_id", executions)
 		found, err := claimColumns.read(ctx, tx, `SELECT `+claimColumns.list("")+` FROM queue WHERE token IS NOT NULL AND `+among, args...)
@@ -89,9 +95,12 @@ func (s *Store) Claims(ctx context.Context, executions []uuid.UUID) (map[uuid.UU
 
 // RenewClaims implements [schedule.QueueStore]. It locks no schedule, so it must not wait for a row.
 func (s *Store) RenewClaims(ctx context.Context, claims []schedule.Claim, length time.Duration) (renewed []uuid.UUID, err error) {
+	if len(claims) == 0 {
+		return nil, nil
+	}
 	err = s.transact(ctx, func(tx *Store) (err error) {
 		among, args := claimColumns[:2].among(tx, "execution_id, token", claims)
-		renewed, err = selectValues[uuid.UUID](ctx, tx, `UPDATE queue SET lease_until = `+tx.now()+` + ? WHERE execution_id IN (
+		renewed, err = selectValues[uuid.UUID](ctx, tx, `UPDATE queue SET stage = 3, lease_until = `+tx.now()+` + ? WHERE execution_id IN (
 			SELECT execution_id FROM queue WHERE `+among+tx.locking("FOR UPDATE SKIP LOCKED")+`) RETURNING execution_id`,
 			append([]any{length.Microseconds()}, args...)...)
 		return err
@@ -102,6 +111,10 @@ func (s *Store) RenewClaims(ctx context.Context, claims []schedule.Claim, length
 // TakeOverRuns implements [schedule.QueueStore]. It locks the runs' schedules, since that is what fences a finish.
 func (s *Store) TakeOverRuns(ctx context.Context, lease schedule.Lease, limit int) (runs []*schedule.Run, err error) {
 	err = s.transact(ctx, func(tx *Store) error {
+		if _, err := tx.exec(ctx, `DELETE FROM permits WHERE (node, tenant_id, source) IN (
+			SELECT node, tenant_id, source FROM permits WHERE lease_until < `+tx.now()+tx.locking("FOR UPDATE SKIP LOCKED")+`)`); err != nil {
+			return err
+		}
 		lapsed := `stage = 3 AND lease_until < ` + tx.now()
 		schedules, err := selectValues[uuid.UUID](ctx, tx, `SELECT schedule_id FROM queue WHERE `+lapsed+` ORDER BY lease_until LIMIT ?`, limit)
 		if err != nil || len(schedules) == 0 {
@@ -114,7 +127,7 @@ func (s *Store) TakeOverRuns(ctx context.Context, lease schedule.Lease, limit in
 		taken, err := selectValues[uuid.UUID](ctx, tx, `UPDATE queue SET `+tx.claimAssignments()+` WHERE `+lapsed+` AND `+among+` RETURNING execution_id`,
 			append(claimArguments(lease), args...)...)
 		if err == nil {
-			runs, err = tx.runsByID(ctx, taken)
+			runs, err = tx.Runs(ctx, taken)
 		}
 		return err
 	})
@@ -124,6 +137,9 @@ func (s *Store) TakeOverRuns(ctx context.Context, lease schedule.Lease, limit in
 // ExpireLeases implements [schedule.QueueStore].
 func (s *Store) ExpireLeases(ctx context.Context) error {
 	if _, err := s.exec(ctx, `UPDATE queue SET lease_until = 0 WHERE stage = 3`); err != nil {
+		return err
+	}
+	if _, err := s.exec(ctx, `UPDATE reservations SET lease_until = 0`); err != nil {
 		return err
 	}
 	_, err := s.exec(ctx, `DELETE FROM permits`)

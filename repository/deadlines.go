@@ -17,14 +17,16 @@ var deadlineColumns = columns[schedule.Deadline]{
 	identifier("execution_id", func(d *schedule.Deadline) *uuid.UUID { return &d.Execution }),
 }
 
+// writeDeadlines lifts first, as a slot that is unprepared may be fired again at once.
 func (s *Store) writeDeadlines(ctx context.Context, w *schedule.Writes) error {
-	if err := deadlineColumns.insert(ctx, s, "deadlines", pointers(w.Deadlines), ""); err != nil {
-		return err
-	}
-	return deadlineColumns[:3].write(ctx, s, pointers(w.Met), func(relation string) string {
+	err := deadlineColumns[:3].write(ctx, s, pointers(w.Met), func(relation string) string {
 		return `DELETE FROM deadlines WHERE (schedule_id, scheduled_at) IN (SELECT d.schedule_id, d.scheduled_at FROM ` + relation + `
 			JOIN deadlines d ON d.schedule_id = u.schedule_id AND d.scheduled_at = u.scheduled_at AND d.due_at >= u.due_at)`
 	})
+	if err != nil {
+		return err
+	}
+	return deadlineColumns.insert(ctx, s, "deadlines", pointers(w.Deadlines), "")
 }
 
 // DueDeadlines implements [schedule.HistoryStore].

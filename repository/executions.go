@@ -41,15 +41,19 @@ var executionColumns = slices.Concat(executionProgress, columns[executionRow]{
 // The join hides the executions of deleted schedules until they are removed.
 var selectExecutions = `SELECT ` + executionColumns.list("e.") + ` FROM executions e JOIN schedules s ON s.id = e.schedule_id`
 
+// isVisible hides a prepared run until its slot. It takes the time.
+const isVisible = `(e.scheduled_at <= ? OR e.status <> 'QUEUED' OR e.triggered_by <> 'SCHEDULE')`
+
 // Execution implements [schedule.HistoryStore].
 func (s *Store) Execution(ctx context.Context, tenant schedule.TenantID, id uuid.UUID) (*schedule.Execution, error) {
-	found, err := executionColumns.read(ctx, s, selectExecutions+` WHERE e.id = ? AND e.tenant_id = ?`, id, tenant)
+	found, err := executionColumns.read(ctx, s, selectExecutions+` WHERE e.id = ? AND e.tenant_id = ? AND `+isVisible, id, tenant, time.Now().UnixMicro())
 	return one(found, err, "there is no execution %s", id)
 }
 
 // Executions implements [schedule.HistoryStore].
 func (s *Store) Executions(ctx context.Context, tenant schedule.TenantID, filter schedule.ExecutionFilter, limit int) ([]*schedule.Execution, error) {
 	var where conditions
+	where.add(isVisible, time.Now().UnixMicro())
 	if filter.Schedule != uuid.Nil {
 		where.add(`e.schedule_id = ? AND s.tenant_id = ?`, filter.Schedule, tenant)
 	} else {
@@ -86,6 +90,9 @@ func (s *Store) SlotsWithStatus(ctx context.Context, tenant schedule.TenantID, i
 }
 
 func (s *Store) writeExecutions(ctx context.Context, w *schedule.Writes) error {
+	if err := s.deleteByID(ctx, "executions", "id", w.Unprepared); err != nil {
+		return err
+	}
 	if err := executionColumns.insert(ctx, s, "executions", mapped(w.Added, executionOf), ""); err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func (s *Store) LockPermits(ctx context.Context, node uuid.UUID) (map[schedule.S
 	if err := s.lockPermits(ctx, s); err != nil {
 		return nil, err
 	}
-	permits, err := permitColumns.read(ctx, s, `SELECT tenant_id, source, count FROM permits WHERE node <> ? AND lease_until > `+s.now(), node)
+	permits, err := permitColumns.read(ctx, s, `SELECT tenant_id, source, count FROM permits WHERE node <> ?`, node)
 	others := map[schedule.SourceKey]int{}
 	for _, p := range permits {
 		others[p.source] += p.count

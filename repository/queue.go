@@ -52,11 +52,12 @@ func (s *Store) readRuns(ctx context.Context, query string, args ...any) ([]*sch
 	})
 }
 
-func (s *Store) runsByID(ctx context.Context, ids []uuid.UUID) ([]*schedule.Run, error) {
-	if len(ids) == 0 {
+// Runs implements [schedule.QueueStore].
+func (s *Store) Runs(ctx context.Context, executions []uuid.UUID) ([]*schedule.Run, error) {
+	if len(executions) == 0 {
 		return nil, nil
 	}
-	among, args := idColumn.among(s, "q.execution_id", ids)
+	among, args := idColumn.among(s, "q.execution_id", executions)
 	return s.readRuns(ctx, selectRuns+` WHERE `+among, args...)
 }
 
@@ -101,7 +102,7 @@ func (s *Store) execAlone(ctx context.Context, query string, args ...any) (chang
 
 func (s *Store) writeQueue(ctx context.Context, w *schedule.Writes) error {
 	var added, changed []*runRow
-	var ended []uuid.UUID
+	ended := slices.Clone(w.Unprepared)
 	for _, run := range w.Added {
 		if !run.Status.Ended() {
 			added = append(added, run)

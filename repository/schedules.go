@@ -27,6 +27,8 @@ var changingState = columns[scheduleRow]{
 	instant("next_slot", func(s *scheduleRow) *time.Time { return &s.NextSlot }),
 	instant("last_slot", func(s *scheduleRow) *time.Time { return &s.LastSlot }),
 	instant("due_at", func(s *scheduleRow) *time.Time { return &s.DueAt }),
+	identifier("prepared", func(s *scheduleRow) *uuid.UUID { return &s.Prepared }),
+	instant("slot_before_prepared", func(s *scheduleRow) *time.Time { return &s.SlotBeforePrepared }),
 	integer("ticks", func(s *scheduleRow) *int64 { return &s.Ticks }),
 	integer("scheduled_runs", func(s *scheduleRow) *int64 { return &s.ScheduledRuns }),
 	integer("serial_runs", func(s *scheduleRow) *int { return &s.Unfinished[schedule.SerialLane] }),

@@ -115,7 +115,7 @@ func (s *Store) beginTransaction(ctx context.Context) (*Store, error) {
 	for spare := s.writer.Stats().Idle; ; spare-- {
 		conn, err := s.writer.Connx(waiting)
 		if err != nil {
-			return nil, s.explain(err)
+			return nil, s.explain(ctx, err)
 		}
 		tx := &Store{database: s.database, tx: &transaction{conn: conn}}
 		if _, err = tx.exec(waiting, s.begin()); err == nil {
@@ -160,7 +160,7 @@ func (s *Store) exec(ctx context.Context, query string, args ...any) (int64, err
 	defer cancel()
 	result, err := on.ExecContext(ctx, s.writer.Rebind(query), args...)
 	if err != nil {
-		return 0, s.explain(err)
+		return 0, s.explain(ctx, err)
 	}
 	return result.RowsAffected()
 }
@@ -175,15 +175,15 @@ func (s *Store) query(ctx context.Context, query string, args []any, scan func(*
 	defer cancel()
 	rows, err := on.QueryContext(ctx, s.reader.Rebind(query), args...)
 	if err != nil {
-		return s.explain(err)
+		return s.explain(ctx, err)
 	}
 	defer rows.Close()
 	for rows.Next() {
 		if err := scan(rows); err != nil {
-			return s.explain(err)
+			return s.explain(ctx, err)
 		}
 	}
-	return s.explain(rows.Err())
+	return s.explain(ctx, rows.Err())
 }
 
 // selectValues reads a query of one column.
@@ -196,10 +196,12 @@ func selectValues[V any](ctx context.Context, s *Store, query string, args ...an
 	return values, err
 }
 
-func (s *Store) explain(err error) error {
+func (s *Store) explain(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(ctx.Err(), context.Canceled): // the driver calls this a bad connection
+		return ctx.Err()
 	case s.faultOf(err) == unreachable || errors.Is(err, context.DeadlineExceeded):
 		// A failover may have lost revisions, whose numbers will be used again.
 		s.definitions.clear()

@@ -3,6 +3,7 @@ package dispatcher
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -41,9 +42,12 @@ func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 // claim takes runs, if it may, and the permits to run them, in one transaction.
 func (d *Dispatcher) claim(ctx context.Context, mayTake bool) (again bool, err error) {
 	pass := claimPass{Dispatcher: d, began: time.Now()}
-	d.pool.handBackStale(pass.began)
+	for line := range d.pool.handBackStale(pass.began) {
+		d.unreserve(line)
+	}
 	if err := d.Store.Atomically(ctx, func(tx schedule.Store) error { return pass.run(ctx, tx, mayTake) }); err != nil {
 		d.claiming.permits = nil
+		d.pool.giveUp(jobsOf(pass.fromReserve))
 		return false, err
 	}
 	d.pool.accept(pass.claimed, d.claiming.permits)
@@ -52,8 +56,9 @@ func (d *Dispatcher) claim(ctx context.Context, mayTake bool) (again bool, err e
 
 type claimPass struct {
 	*Dispatcher
-	began   time.Time
-	claimed map[*lineShare][]*job
+	began       time.Time
+	claimed     map[*lineShare][]*job
+	fromReserve []*schedule.Run
 	// again is set if workers may have been left idle that another line could use.
 	again bool
 }
@@ -75,6 +80,13 @@ func (p *claimPass) run(ctx context.Context, tx schedule.Store, mayTake bool) (e
 	if err != nil {
 		return err
 	}
+	offers = slices.DeleteFunc(offers, func(o offer) bool {
+		full := o.reserved && elsewhere[o.source.SourceKey] >= o.source.MaxConcurrency
+		if full {
+			p.unreserve(o.Line) // for the nodes that hold the permits
+		}
+		return full
+	})
 	var wanted map[schedule.Line]int
 	p.pool.with(func() { wanted = p.pool.plan(offers, elsewhere, time.Now()) })
 	if len(wanted) > 0 {
@@ -85,11 +97,23 @@ func (p *claimPass) run(ctx context.Context, tx schedule.Store, mayTake bool) (e
 	return p.savePermits(ctx, tx)
 }
 
-// offers lists the lines that have ready runs, leaving out those of suspended tenants.
+// offers lists the lines that have runs to start, in the store or in the reserve, leaving out those of suspended tenants.
 func (p *claimPass) offers(ctx context.Context, tx schedule.Store) ([]offer, error) {
 	backlog, err := p.backlog(ctx, tx)
 	if err != nil {
 		return nil, err
+	}
+	stored, inStore := len(backlog), map[schedule.Line]bool{}
+	for _, b := range backlog {
+		inStore[b.Line] = true
+	}
+	// The reserve is a short cut for a line that nothing else is waiting in.
+	for _, b := range p.reserve.backlog(time.Now()) {
+		if inStore[b.Line] {
+			p.unreserve(b.Line)
+		} else {
+			backlog = append(backlog, b)
+		}
 	}
 	var tenantIDs []schedule.TenantID
 	var sourceKeys []schedule.SourceKey
@@ -106,8 +130,10 @@ func (p *claimPass) offers(ctx context.Context, tx schedule.Store) ([]offer, err
 	}
 	var offers []offer
 	for i, b := range backlog {
-		if tenant := tenants[b.Tenant]; !tenant.Suspended {
-			offers = append(offers, offer{Backlog: b, tenant: tenant, source: sources[sourceKeys[i]]})
+		if tenant := tenants[b.Tenant]; tenant.Suspended {
+			p.unreserve(b.Line)
+		} else {
+			offers = append(offers, offer{Backlog: b, tenant: tenant, source: sources[sourceKeys[i]], reserved: i >= stored})
 		}
 	}
 	return offers, nil
@@ -144,8 +170,18 @@ func (d *Dispatcher) findSources(ctx context.Context, store schedule.Store, keys
 }
 
 func (p *claimPass) take(ctx context.Context, tx schedule.Store, offers []offer, wanted map[schedule.Line]int) error {
-	runs, err := tx.ClaimRuns(ctx, wanted, schedule.Lease{Token: uuid.New(), Length: p.Lease})
+	fromStore := maps.Clone(wanted)
+	for _, o := range offers {
+		if o.reserved {
+			p.fromReserve = append(p.fromReserve, p.reserve.take(o.Line, wanted[o.Line])...)
+			delete(fromStore, o.Line)
+		}
+	}
+	runs, err := tx.ClaimRuns(ctx, fromStore, schedule.Lease{Token: uuid.New(), Length: p.Lease})
 	if err != nil {
+		return err
+	}
+	if err := p.confirmReserved(ctx, tx, runs); err != nil {
 		return err
 	}
 	p.claimed = map[*lineShare][]*job{}
@@ -158,11 +194,30 @@ func (p *claimPass) take(ctx context.Context, tx schedule.Store, offers []offer,
 					renewedAt: p.began, startBy: p.began.Add(p.Lease / 2),
 				})
 			}
-			ranOut := len(runs[o.Line]) < wanted[o.Line]
+			ranOut := len(runs[o.Line]) < fromStore[o.Line]
 			p.again = p.again || len(runs) > 0 && (ranOut && len(offers) > 1 || p.claiming.after != nil)
 		}
 	})
 	return nil
+}
+
+// confirmReserved adds those taken from the reserve that are still the node's. As it looks only
+// after their time has come, a pause, edit or delete that came before that always wins.
+func (p *claimPass) confirmReserved(ctx context.Context, tx schedule.Store, runs map[schedule.Line][]*schedule.Run) error {
+	if len(p.fromReserve) == 0 {
+		return nil
+	}
+	latest := slices.MaxFunc(p.fromReserve, func(a, b *schedule.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
+	if err := tx.RenewReservation(ctx, schedule.Lease{Token: latest.Token, Length: p.reservationLease()}, latest.ScheduledAt); err != nil {
+		return err
+	}
+	claims, err := tx.Claims(ctx, executionsOf(p.fromReserve))
+	for _, run := range p.fromReserve {
+		if claims[run.ID].Token == run.Token {
+			runs[run.Line] = append(runs[run.Line], run)
+		}
+	}
+	return err
 }
 
 func (p *claimPass) savePermits(ctx context.Context, tx schedule.Store) error {
@@ -174,14 +229,4 @@ func (p *claimPass) savePermits(ctx context.Context, tx schedule.Store) error {
 	}
 	state.permits, state.savedAt = needed, p.began
 	return tx.SavePermits(ctx, p.id, needed, p.Lease)
-}
-
-// releasePermits spares the other nodes the wait for a stopped node's permits to lapse.
-func (d *Dispatcher) releasePermits(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	if err := d.Store.SavePermits(ctx, d.id, nil, 0); err != nil {
-		d.Logger.Warn("permits were not released, and will lapse", "error", err)
-	}
-	d.Signals.Send(schedule.RunsReady)
 }

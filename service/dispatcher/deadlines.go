@@ -19,10 +19,7 @@ func (d *Dispatcher) missDeadlines(ctx context.Context) (bool, error) {
 	if err != nil || len(due) == 0 {
 		return false, err
 	}
-	ids := make([]uuid.UUID, len(due))
-	for i, deadline := range due {
-		ids[i] = deadline.Schedule
-	}
+	ids := mapped(due, func(deadline schedule.Deadline) uuid.UUID { return deadline.Schedule })
 	return true, d.ledger.Apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
 		locked, err := tx.LockSchedules(ctx, ids)
 		if err != nil {

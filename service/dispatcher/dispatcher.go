@@ -45,6 +45,7 @@ type Dispatcher struct {
 	id       uuid.UUID
 	ledger   schedule.Ledger
 	pool     *pool
+	reserve  *reserve
 	unarmed  *inbox[schedule.Timer]
 	reports  *inbox[report]
 	claiming claimState
@@ -55,6 +56,7 @@ func New(config Config) *Dispatcher {
 	d := &Dispatcher{Config: config, id: uuid.New(), unarmed: newInbox[schedule.Timer](), reports: newInbox[report]()}
 	d.ledger = schedule.Ledger{Store: config.Store, Announcer: d, Limits: config.Limits}
 	d.pool = newPool(config.Workers, d.attempt, d.reports)
+	d.reserve = newReserve(d.pool.hungry)
 	return d
 }
 
@@ -75,18 +77,30 @@ func (d *Dispatcher) Run(ctx context.Context) {
 		finishers.Go(func() { d.claimLoop(finishing, false) }) // running statements still need their permits
 	})
 	for _, loop := range []func(context.Context){
-		d.timerLoop, d.sweepLoop, d.feedLoop, d.takeOverLoop, d.workersLoop, d.deadlineLoop, d.outageLoop, d.retentionLoop,
+		d.reserveLoop, d.timerLoop, d.sweepLoop, d.feedLoop, d.takeOverLoop, d.workersLoop, d.deadlineLoop, d.outageLoop, d.retentionLoop,
 	} {
 		takers.Go(func() { loop(ctx) })
 	}
 
 	<-ctx.Done()
 	d.pool.close()
+	d.reserve.close()
 	takers.Wait()
+	d.lastly(ctx, "reserved runs", d.endReservation)
 	d.drain()
 	stopFinishing()
 	finishers.Wait()
-	d.releasePermits(ctx)
+	d.lastly(ctx, "permits", func(ctx context.Context) error { return d.Store.SavePermits(ctx, d.id, nil, 0) })
+	d.Signals.Send(schedule.RunsReady)
+}
+
+// lastly gives something up on the way out, which spares the other nodes the wait for it to lapse.
+func (d *Dispatcher) lastly(ctx context.Context, what string, release func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), d.reservationLease())
+	defer cancel()
+	if err := release(ctx); err != nil {
+		d.Logger.Warn("the node's "+what+" were not released, and will lapse", "error", err)
+	}
 }
 
 // prepare does what must come before the first claim, waiting for the store if need be.
@@ -97,6 +111,9 @@ func (d *Dispatcher) prepare(ctx context.Context) {
 		_, err := d.readWorkers(ctx)
 		if err == nil && d.Sole {
 			err = d.Store.ExpireLeases(ctx)
+		}
+		if err == nil {
+			err = d.releaseLapsed(ctx, false)
 		}
 		if err == nil {
 			done()

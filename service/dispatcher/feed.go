@@ -63,6 +63,11 @@ func (d *Dispatcher) feed(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	for i, timer := range timers {
+		if timer.Kind == schedule.SlotTimer {
+			timers[i].At = timer.At.Add(-schedule.Lead)
+		}
+	}
 	if err := d.arm(ctx, timers); err != nil {
 		return false, err
 	}

@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -56,7 +57,7 @@ func (d *Dispatcher) sweepLoop(ctx context.Context) {
 }
 
 func (d *Dispatcher) sweep(ctx context.Context) (bool, error) {
-	if err := d.readyRetries(ctx); err != nil {
+	if err := errors.Join(d.releaseLapsed(ctx, false), d.readyRetries(ctx)); err != nil {
 		return false, err
 	}
 	var overdue []*schedule.Schedule
@@ -65,11 +66,7 @@ func (d *Dispatcher) sweep(ctx context.Context) (bool, error) {
 		return overdue, err
 	})
 	if schedule.CodeOf(err) == schedule.Internal && len(overdue) > 0 {
-		ids := make([]uuid.UUID, len(overdue))
-		for i, s := range overdue {
-			ids[i] = s.ID
-		}
-		return false, d.fireByID(ctx, ids)
+		return false, d.fireByID(ctx, mapped(overdue, func(s *schedule.Schedule) uuid.UUID { return s.ID }))
 	}
 	return len(overdue) > 0, err
 }
@@ -84,7 +81,7 @@ func (d *Dispatcher) readyRetries(ctx context.Context) error {
 
 // fire deals with the due slots of the schedules that lock returns, in one transaction.
 func (d *Dispatcher) fire(ctx context.Context, lock func(tx schedule.Store) ([]*schedule.Schedule, error)) error {
-	return d.ledger.Apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
+	return d.apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
 		schedules, err := lock(tx)
 		if err != nil || len(schedules) == 0 {
 			return err

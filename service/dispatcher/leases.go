@@ -28,11 +28,7 @@ func (d *Dispatcher) keepClaims(ctx context.Context, jobs []*job) error {
 		return nil
 	}
 	now := time.Now()
-	executions := make([]uuid.UUID, len(jobs))
-	for i, j := range jobs {
-		executions[i] = j.run.ID
-	}
-	claims, err := d.Store.Claims(ctx, executions)
+	claims, err := d.Store.Claims(ctx, mapped(jobs, func(j *job) uuid.UUID { return j.run.ID }))
 	if err != nil {
 		return err
 	}
@@ -49,9 +45,6 @@ func (d *Dispatcher) keepClaims(ctx context.Context, jobs []*job) error {
 		}
 	}
 	d.pool.abandon(unwanted)
-	if len(toRenew) == 0 {
-		return nil
-	}
 	renewed, err := d.Store.RenewClaims(ctx, toRenew, d.Lease)
 	if err != nil {
 		return err

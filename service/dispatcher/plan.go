@@ -29,9 +29,13 @@ func (s *shares) plan(offers []offer, elsewhere map[schedule.SourceKey]int, now 
 		s.addRunning(line, 1)
 		wanted[line.Line]++
 	}
-	for _, line := range lines {
+	for i, line := range lines {
 		s.addRunning(line, -wanted[line.Line])
-		if more := min(s.depth(line, now), maxBuffered/len(lines)) - line.buffered; more > 0 {
+		depth := max(1, maxBuffered/len(lines))
+		if !offers[i].reserved {
+			depth = min(depth, s.depth(line, now))
+		}
+		if more := depth - line.buffered; more > 0 {
 			wanted[line.Line] += more
 		}
 	}

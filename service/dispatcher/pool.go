@@ -129,6 +129,20 @@ func (p *pool) adopt(jobs []*job) {
 	})
 }
 
+// giveUp hands back jobs that were never buffered.
+func (p *pool) giveUp(jobs []*job) {
+	p.adopt(jobs)
+	for _, j := range jobs {
+		p.reports.add(report{job: j, outcome: &schedule.Outcome{}})
+	}
+}
+
+func (p *pool) isSlow(line schedule.Line) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.lines[line] != nil && p.lines[line].slow
+}
+
 // release forgets jobs whose outcomes have been recorded or refused.
 func (p *pool) release(jobs []*job) {
 	p.with(func() {
@@ -151,8 +165,19 @@ func (p *pool) handBack(match func(*job) bool) {
 // maxBufferedFor is how long a job may wait here for a worker, when another node might have one free.
 const maxBufferedFor = time.Second
 
-func (p *pool) handBackStale(now time.Time) {
-	p.with(func() { p.handBack(func(j *job) bool { return now.Sub(j.bufferedAt) > maxBufferedFor }) })
+// handBackStale returns the lines that have stalled.
+func (p *pool) handBackStale(now time.Time) map[schedule.Line]bool {
+	stalled := map[schedule.Line]bool{}
+	p.with(func() {
+		p.handBack(func(j *job) bool {
+			if now.Sub(j.bufferedAt) <= maxBufferedFor {
+				return false
+			}
+			stalled[j.run.Line] = true
+			return true
+		})
+	})
+	return stalled
 }
 
 // abandon stops jobs, running or not.

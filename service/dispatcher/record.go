@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/google/uuid"
-
 	"qsched/service/schedule"
 )
 
@@ -64,40 +62,36 @@ func tell(recorded chan<- bool, ok bool) {
 // record applies, in one transaction, the reports whose claims are still good.
 // It is safe to repeat: an outcome that has been recorded has no claim.
 func (d *Dispatcher) record(ctx context.Context, batch []report) error {
-	return d.ledger.Apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
-		scheduleIDs, executions := make([]uuid.UUID, len(batch)), make([]uuid.UUID, len(batch))
-		for i, r := range batch {
-			scheduleIDs[i], executions[i] = r.job.run.Schedule, r.job.run.ID
-		}
-		locked, err := tx.LockSchedules(ctx, scheduleIDs)
+	batch = latestReports(batch)
+	runs := mapped(batch, func(r report) *schedule.Run { return r.job.run })
+	return d.apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
+		schedules, err := lockSchedulesOf(ctx, tx, runs)
 		if err != nil {
 			return err
 		}
-		claims, err := tx.Claims(ctx, executions)
+		claims, err := tx.Claims(ctx, executionsOf(runs))
 		if err != nil {
 			return err
 		}
-		schedules := make(map[uuid.UUID]*schedule.Schedule, len(locked))
-		for _, s := range locked {
-			schedules[s.ID] = s
-		}
-		for _, r := range latestReports(batch) {
-			claim := claims[r.job.run.ID]
-			if claim.Token != r.job.run.Token {
+		var needLeases []schedule.Claim
+		for _, r := range batch {
+			run, claim := new(*r.job.run), claims[r.job.run.ID]
+			if run.StopReason = claim.StopReason; claim.Token != run.Token {
 				continue
 			}
-			run := new(*r.job.run)
-			run.StopReason = claim.StopReason
 			if r.outcome != nil {
 				changes.Finish(schedules[run.Schedule], run, *r.outcome)
 				continue
 			}
-			changes.Begin(run, r.begun)
+			if changes.Begin(schedules[run.Schedule], run, r.begun); run.Stage == schedule.Reserved {
+				needLeases = append(needLeases, claim)
+			}
 			if r.recorded != nil {
 				tx.AfterCommit(func() { tell(r.recorded, true) })
 			}
 		}
-		return nil
+		_, err = tx.RenewClaims(ctx, needLeases, d.Lease)
+		return err
 	})
 }
 

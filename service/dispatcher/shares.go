@@ -55,6 +55,8 @@ type lineShare struct {
 	buffer []*job
 	// priority is that of the line's first run, in the buffer or else in the store.
 	priority int
+	// slow is set if the line's last run was not quick.
+	slow bool
 }
 
 func newShares(workers int) shares {
@@ -69,6 +71,8 @@ type offer struct {
 	schedule.Backlog
 	tenant schedule.Tenant
 	source *schedule.Source
+	// reserved is set if the runs are in the node's reserve, and not in the store.
+	reserved bool
 }
 
 // line returns the share of an offer's line, brought up to date.
@@ -160,11 +164,14 @@ func (s *shares) buffer(line *lineShare, jobs []*job) {
 		s.waiting = append(s.waiting, line)
 	}
 	line.buffer = append(line.buffer, jobs...)
-	slices.SortStableFunc(line.buffer, func(a, b *job) int {
-		return cmp.Or(cmp.Compare(a.run.Priority(), b.run.Priority()), a.run.ScheduledAt.Compare(b.run.ScheduledAt))
-	})
+	slices.SortStableFunc(line.buffer, func(a, b *job) int { return byTurn(a.run, b.run) })
 	line.priority = line.buffer[0].run.Priority()
 	s.addBuffered(line, len(jobs))
+}
+
+// byTurn orders one line's runs.
+func byTurn(a, b *schedule.Run) int {
+	return cmp.Or(cmp.Compare(a.Priority(), b.Priority()), a.ScheduledAt.Compare(b.ScheduledAt))
 }
 
 // next takes the buffered run whose turn it is, if any may start, and counts it as running.
@@ -209,7 +216,7 @@ func (s *shares) setBuffer(line *lineShare, rest []*job) {
 // ended counts a run as no longer running.
 func (s *shares) ended(line *lineShare, took time.Duration, now time.Time) {
 	s.addRunning(line, -1)
-	if took < quickRun {
+	if line.slow = took >= quickRun; !line.slow {
 		for _, l := range s.loadsOf(line) {
 			l.quick.add(now)
 		}

@@ -18,10 +18,10 @@ const cancelTimeout = 2 * time.Second
 // A lease that lapsed while the store was away says nothing about its node. So after an outage, or
 // after this node has itself been frozen, the others get a whole lease in which to renew or finish.
 func (d *Dispatcher) takeOverLoop(ctx context.Context) {
-	lastSeen := time.Now()
-	holdUntil := lastSeen.Add(d.Lease / 5) // the store may have come back just as this node started
+	// The store may have come back just as this node started.
+	lastSeen, steadySince, patience := time.Now(), time.Now(), d.reservationLease()
 	if d.Sole {
-		holdUntil = lastSeen
+		patience = 0
 	}
 	loop{name: "takeover", every: d.heartbeat(), pass: func(ctx context.Context) (bool, error) {
 		// Any read shows that the store is there.
@@ -29,11 +29,18 @@ func (d *Dispatcher) takeOverLoop(ctx context.Context) {
 			return false, err
 		}
 		now := time.Now()
-		if now.Sub(lastSeen) > d.Lease/2 {
-			holdUntil = now.Add(d.Lease)
+		if gap := now.Sub(lastSeen); gap > d.Lease/2 {
+			steadySince, patience = now, d.Lease
+		} else if gap > 2*d.heartbeat() && now.Sub(steadySince) >= patience {
+			steadySince, patience = now, d.heartbeat()
 		}
-		if lastSeen = now; now.Before(holdUntil) {
+		lastSeen = now
+		steady := now.Sub(steadySince)
+		if steady < min(patience, d.reservationLease()) {
 			return false, nil
+		}
+		if err := d.releaseLapsed(ctx, true); err != nil || steady < patience {
+			return false, err
 		}
 		return d.takeOver(ctx)
 	}}.run(ctx, d.Logger)
@@ -41,16 +48,12 @@ func (d *Dispatcher) takeOverLoop(ctx context.Context) {
 
 // takeOver fences the old node out first. Otherwise, if it were only cut off, it could record the cancel as a failure.
 func (d *Dispatcher) takeOver(ctx context.Context) (bool, error) {
-	began := time.Now()
 	runs, err := d.Store.TakeOverRuns(ctx, schedule.Lease{Token: uuid.New(), Length: d.Lease}, batchSize)
 	if err != nil || len(runs) == 0 {
 		return false, err
 	}
 	d.Logger.Warn("taking over the runs of a node that stopped answering", "runs", len(runs))
-	jobs := make([]*job, len(runs))
-	for i, run := range runs {
-		jobs[i] = &job{run: run, renewedAt: began}
-	}
+	jobs := jobsOf(runs)
 	d.pool.adopt(jobs)
 	d.cancelStatements(ctx, runs)
 	for _, j := range jobs {

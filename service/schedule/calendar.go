@@ -53,7 +53,14 @@ func (e exceptDates) Next(after time.Time) (time.Time, bool) {
 }
 
 // NextRun returns the next slot that the calendar does not leave out, or the zero time.
-func (s *Schedule) NextRun() time.Time {
+func (s *Schedule) NextRun(now time.Time) time.Time {
+	if s.awaitsPrepared(now) {
+		return s.LastSlot
+	}
+	return s.nextOpenSlot()
+}
+
+func (s *Schedule) nextOpenSlot() time.Time {
 	if len(s.Holidays) == 0 || s.NextSlot.IsZero() {
 		return s.NextSlot
 	}

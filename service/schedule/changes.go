@@ -12,20 +12,29 @@ import (
 type Changes struct {
 	Now    time.Time
 	Limits Limits
+	// Reservation, if set, has runs prepared for the schedules that are ready for it. They are listed in Reserved.
+	Reservation Reservation
+	Reserved    []*Run
 	Writes
 
 	// Timers and Signals are announced once the transaction has committed.
 	Timers  []Timer
 	Signals map[Signal]bool
 
-	// dueBefore holds each touched schedule's DueAt as it was read.
-	dueBefore map[*Schedule]time.Time
+	seen map[*Schedule]*seenSchedule
 	// runs holds every run added or changed, which is newer than the store's copy.
 	runs        map[uuid.UUID]*Run
 	withdrawals []withdrawal
 	// vacated holds the lanes whose leading run has ended while others were held.
 	vacated   map[ScheduleLane]*Schedule
 	backfills map[uuid.UUID]*backfillTally
+}
+
+type seenSchedule struct {
+	dueBefore time.Time
+	written   bool
+	// timerSpent is set if the schedule's timer has gone off, so that it needs another even if it is unchanged.
+	timerSpent bool
 }
 
 // Writes is the rows that a transaction changes.
@@ -36,9 +45,11 @@ type Writes struct {
 	Deleted   []uuid.UUID
 	// Added runs are new; Updated ones have changed in any way; Begun ones have only recorded their open attempt.
 	Added, Updated, Begun []*Run
-	Backfills             []*Backfill
-	Results               []Result
-	Deliveries            []Delivery
+	// Unprepared runs are removed without trace.
+	Unprepared []uuid.UUID
+	Backfills  []*Backfill
+	Results    []Result
+	Deliveries []Delivery
 	// Deadlines are new. Met holds successes, each of which lifts its slot's deadline if it came in time.
 	Deadlines, Met []Deadline
 	// Usage is added to what each tenant uses.
@@ -82,7 +93,7 @@ func (l Ledger) Apply(ctx context.Context, decide func(tx Store, changes *Change
 func NewChanges(now time.Time, limits Limits) *Changes {
 	return &Changes{
 		Now: now, Limits: limits, Signals: map[Signal]bool{},
-		dueBefore: map[*Schedule]time.Time{}, runs: map[uuid.UUID]*Run{},
+		seen: map[*Schedule]*seenSchedule{}, runs: map[uuid.UUID]*Run{},
 		vacated: map[ScheduleLane]*Schedule{}, backfills: map[uuid.UUID]*backfillTally{},
 	}
 }
@@ -95,10 +106,12 @@ func (c *Changes) save(ctx context.Context, tx Store) error {
 	if err := c.tallyBackfills(ctx, tx); err != nil {
 		return err
 	}
-	for s, before := range c.dueBefore {
-		s.closeIfSpent(c.Now)
-		if !s.DueAt.IsZero() && (!s.DueAt.Equal(before) || !s.DueAt.After(c.Now)) {
-			c.Timers = append(c.Timers, Timer{Kind: SlotTimer, ID: s.ID, At: s.DueAt})
+	for s, seen := range c.seen {
+		if seen.written {
+			s.closeIfSpent(c.Now)
+		}
+		if c.prepare(s); !s.DueAt.IsZero() && (seen.timerSpent || !s.DueAt.Equal(seen.dueBefore) || !s.DueAt.After(c.Now)) {
+			c.Timers = append(c.Timers, Timer{Kind: SlotTimer, ID: s.ID, At: c.nextLook(s)})
 		}
 	}
 	if err := tx.Write(ctx, &c.Writes); err != nil {
@@ -107,10 +120,25 @@ func (c *Changes) save(ctx context.Context, tx Store) error {
 	return c.advanceLanes(ctx, tx)
 }
 
+// nextLook is when a schedule's timer should go off: in time to prepare its slot, unless that has just been ruled out.
+func (c *Changes) nextLook(s *Schedule) time.Time {
+	if early := s.DueAt.Add(-Lead); early.After(c.Now) || c.Reservation.Wants == nil && s.preparable(c.Now) {
+		return early
+	}
+	return s.DueAt
+}
+
+func (c *Changes) see(s *Schedule) *seenSchedule {
+	if c.seen[s] == nil {
+		c.seen[s] = &seenSchedule{dueBefore: s.DueAt}
+	}
+	return c.seen[s]
+}
+
 // touch must come before any change to a schedule.
 func (c *Changes) touch(s *Schedule) {
-	if _, ok := c.dueBefore[s]; !ok {
-		c.dueBefore[s] = s.DueAt
+	if seen := c.see(s); !seen.written {
+		seen.written = true
 		c.Touched = append(c.Touched, s)
 	}
 }

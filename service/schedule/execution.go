@@ -101,6 +101,8 @@ const (
 	Delayed Stage = 1 // until ReadyAt
 	Ready   Stage = 2
 	Claimed Stage = 3
+	// Reserved runs are held for as long as their node lives, with no lease of their own, until they begin.
+	Reserved Stage = 4
 )
 
 // Run is an unfinished execution, with its place in the queue and the definition that it runs.

@@ -33,7 +33,8 @@ func Crashed(run *Run, now time.Time) Outcome {
 }
 
 // Begin records that an attempt is under way. It may be repeated, to add the engine's query id.
-func (c *Changes) Begin(run *Run, attempt Attempt) {
+func (c *Changes) Begin(s *Schedule, run *Run, attempt Attempt) {
+	c.commitIf(s, run)
 	run.record(attempt)
 	run.Status = Running
 	c.Begun = append(c.Begun, run)
@@ -42,6 +43,7 @@ func (c *Changes) Begin(run *Run, attempt Attempt) {
 // Finish applies a node's report on a run, whose claim the caller has found to be still good.
 func (c *Changes) Finish(s *Schedule, run *Run, outcome Outcome) {
 	c.update(run)
+	c.commitIf(s, run)
 	// Once a run is apart, its start is always recorded, so it is not blamed for a death that it only waited through.
 	if outcome.Crashed && (!run.Line.Apart || run.Status == Running) {
 		run.Crashes++

@@ -17,6 +17,7 @@ type Allowance struct {
 
 // Fire deals with a schedule's due slots: each gets a run, or a record of why not.
 func (c *Changes) Fire(s *Schedule, allowance Allowance) {
+	c.see(s).timerSpent = true
 	if s.Status == Active && !s.DueAt.IsZero() && !s.DueAt.After(c.Now) {
 		c.fireThrough(s, c.Now.Add(-s.Timing.jitter(s.ID)), allowance)
 	}
@@ -117,11 +118,11 @@ func (f *firing) fireNext() {
 	case busy && f.tenantFull:
 		f.skipThrough(f.through, "the tenant had reached its quota of waiting executions (maxWaitingExecutions)")
 	default:
-		f.admit(slot)
+		f.run(slot)
 	}
 }
 
-func (f *firing) admit(slot time.Time) {
+func (f *firing) run(slot time.Time) {
 	s := f.s
 	inOrder := f.catchingUp && s.Policy.CatchUp == CatchUpAll
 	if s.Policy.Overlap == OverlapReplace && !inOrder {
@@ -131,17 +132,23 @@ func (f *firing) admit(slot time.Time) {
 			}
 		})
 	}
-	run := f.newRun(s, BySchedule, slot)
-	s.Ticks++
-	s.ScheduledRuns++
-	run.Tick, run.CatchingUp = s.Ticks, inOrder
-	if inOrder {
+	run := f.admit(s, f.table, slot)
+	if run.CatchingUp = inOrder; inOrder {
 		f.enqueue(s, run, SerialLane)
 	} else {
 		f.enqueue(s, run, s.liveLane())
 	}
-	f.setDeadline(s, run)
-	f.pass(slot)
+}
+
+// admit gives a slot its run, and moves the schedule past it.
+func (c *Changes) admit(s *Schedule, table Timetable, slot time.Time) *Run {
+	run := c.newRun(s, BySchedule, slot)
+	s.Ticks++
+	s.ScheduledRuns++
+	run.Tick = s.Ticks
+	c.setDeadline(s, run)
+	s.pass(table, slot)
+	return run
 }
 
 // skipThrough passes slots that should have run.
@@ -156,13 +163,13 @@ func (f *firing) recordSkip(through time.Time, reason string) *Run {
 	run := f.newRun(f.s, BySchedule, f.s.NextSlot)
 	run.Status, run.Reason, run.FinishedAt = Skipped, reason, f.Now
 	run.SkippedThrough, _ = recurrence.Latest(f.table, run.ScheduledAt, through)
-	f.pass(Later(run.ScheduledAt, run.SkippedThrough))
+	f.s.pass(f.table, Later(run.ScheduledAt, run.SkippedThrough))
 	return run
 }
 
-func (f *firing) pass(slot time.Time) {
-	f.s.LastSlot = slot
-	f.s.planAfter(f.table, slot)
+func (s *Schedule) pass(table Timetable, slot time.Time) {
+	s.LastSlot = slot
+	s.planAfter(table, slot)
 }
 
 func (s *Schedule) liveLane() Lane {
@@ -174,6 +181,7 @@ func (s *Schedule) liveLane() Lane {
 
 // Trigger adds a run for now. It waits its turn and is never skipped.
 func (c *Changes) Trigger(s *Schedule) *Run {
+	c.unprepareEarly(s)
 	run := c.newRun(s, ByHand, c.Now)
 	c.enqueue(s, run, s.liveLane())
 	return run
@@ -184,6 +192,7 @@ func (c *Changes) Retry(s *Schedule, of *Execution) (*Run, error) {
 	if !of.Status.Ended() {
 		return nil, Errorf(Conflict, "the execution is %s; wait for it to end, or cancel it, before you retry it", of.Status)
 	}
+	c.unprepareEarly(s)
 	run := c.newRun(s, ByHand, of.ScheduledAt)
 	run.RetryOf, run.Tick, run.LastSuccess = of.ID, of.Tick, of.LastSuccess
 	c.enqueue(s, run, s.liveLane())

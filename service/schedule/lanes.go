@@ -12,6 +12,9 @@ import (
 // newRun records an execution of the schedule's present revision.
 func (c *Changes) newRun(s *Schedule, trigger Trigger, scheduledAt time.Time) *Run {
 	c.touch(s)
+	if trigger != ByBackfill {
+		c.commit(s)
+	}
 	run := &Run{Definition: s.Definition, Execution: Execution{
 		ID: NewID(), Schedule: s.ID, Tenant: s.Tenant, Revision: s.Revision, RunAs: s.Owner.ID,
 		Trigger: trigger, ScheduledAt: scheduledAt, LastSuccess: s.LastSuccess, Status: Queued,
@@ -22,14 +25,18 @@ func (c *Changes) newRun(s *Schedule, trigger Trigger, scheduledAt time.Time) *R
 	return run
 }
 
-// enqueue puts a new run at the back of a lane.
-func (c *Changes) enqueue(s *Schedule, run *Run, lane Lane) {
-	run.Line, run.Lane, run.Stage = Line{Tenant: s.Tenant, Source: s.Statement.Source()}, lane, Held
-	if lane == ParallelLane || s.Unfinished[lane] == 0 {
-		c.makeReady(run)
-	}
+// join counts a new run in a lane.
+func (c *Changes) join(s *Schedule, run *Run, lane Lane) {
+	run.Line, run.Lane = s.line(), lane
 	s.Unfinished[lane]++
 	c.UsageOf(s.Tenant).UnfinishedRuns++
+}
+
+// enqueue puts a new run at the back of a lane.
+func (c *Changes) enqueue(s *Schedule, run *Run, lane Lane) {
+	if c.join(s, run, lane); lane == ParallelLane || s.Unfinished[lane] == 1 {
+		c.makeReady(run)
+	}
 }
 
 func (c *Changes) makeReady(run *Run) {
@@ -41,6 +48,7 @@ func (c *Changes) makeReady(run *Run) {
 func (c *Changes) end(s *Schedule, run *Run, status ExecutionStatus, reason string, at time.Time) {
 	c.touch(s)
 	c.update(run)
+	c.commitIf(s, run)
 	run.Status, run.Reason, run.FinishedAt = status, reason, at
 	c.Signals[RunsEnded] = true
 	c.UsageOf(s.Tenant).UnfinishedRuns--

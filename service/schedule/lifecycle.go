@@ -9,7 +9,7 @@ import (
 // Create adds a schedule, active unless paused is set.
 func (c *Changes) Create(tenant TenantID, definition *Definition, by UserID, paused bool) *Schedule {
 	s := &Schedule{State: State{ID: NewID(), Tenant: tenant, CreatedAt: c.Now}}
-	c.dueBefore[s] = time.Time{}
+	c.see(s).written = true
 	c.Created = append(c.Created, s)
 	c.UsageOf(tenant).Schedules++
 	c.revise(s, definition, by)
@@ -33,6 +33,7 @@ func (t Timing) PlansFrom(now time.Time) time.Time {
 // Edit replaces a schedule's definition. Slots that are already due run under the old one.
 func (c *Changes) Edit(s *Schedule, definition *Definition, by UserID) {
 	c.touch(s)
+	c.unprepareEarly(s)
 	retimed := definition.Timing != s.Timing
 	if retimed {
 		c.settle(s)
@@ -50,6 +51,7 @@ func (c *Changes) Edit(s *Schedule, definition *Definition, by UserID) {
 		s.AlertMemory = AlertMemory{}
 	}
 	movedOffOutage := s.AwaitedSource != "" && s.AwaitedSource != definition.Statement.Source()
+	c.commit(s)
 	c.revise(s, definition, by)
 	switch {
 	case movedOffOutage:
@@ -113,6 +115,7 @@ func (c *Changes) Halt(s *Schedule, status Status, reason string) error {
 	if s.Status == status && !s.AutoDisabled {
 		return nil
 	}
+	c.unprepareEarly(s)
 	c.settle(s) // so that a slot that was due leaves a record
 	c.halt(s, status, reason)
 	return nil
@@ -120,6 +123,7 @@ func (c *Changes) Halt(s *Schedule, status Status, reason string) error {
 
 func (c *Changes) halt(s *Schedule, status Status, reason string) {
 	c.touch(s)
+	c.commit(s)
 	s.setStatus(status, reason, c.Now)
 	why := haltedReason(status)
 	c.withdraw(s, false, func(run *Run) {
@@ -153,6 +157,7 @@ func (s *Schedule) errEnded() error {
 // Delete hides a schedule and cancels its unfinished runs. Its history and results are removed afterwards.
 func (c *Changes) Delete(s *Schedule) {
 	c.touch(s)
+	c.unprepareEarly(s)
 	s.setStatus(Disabled, "deleted", c.Now)
 	s.Deleted = true
 	c.Deleted = append(c.Deleted, s.ID)

@@ -57,7 +57,7 @@ func (s *Schedule) notice(event Event, run *Run) Notice {
 	notice := Notice{
 		Event: event, Tenant: s.Tenant, ScheduleID: s.ID, ScheduleName: s.Name,
 		Timezone: s.Timing.Zone, Source: s.Statement.Source().Label(),
-		ScheduleStatus: s.Status, StatusReason: s.StatusReason, NextScheduledAt: s.NextRun(),
+		ScheduleStatus: s.Status, StatusReason: s.StatusReason, NextScheduledAt: s.nextOpenSlot(),
 		ConsecutiveFailures: s.ConsecutiveFailures, DisableAfterFailures: s.Policy.DisableAfterFailures,
 	}
 	if run != nil {

@@ -34,6 +34,9 @@ type State struct {
 	NextSlot, LastSlot time.Time
 	// DueAt is when to look at the schedule again: NextSlot plus jitter, or the end of its window.
 	DueAt time.Time
+	// Prepared is LastSlot's run, from its preparation until anything else is done with it or behind it.
+	Prepared           uuid.UUID
+	SlotBeforePrepared time.Time
 	// Ticks counts the slots that were given a run. ScheduledRuns leaves out those skipped afterwards.
 	Ticks, ScheduledRuns int64
 	// Unfinished counts the runs in each lane.
@@ -80,6 +83,8 @@ func (s *Schedule) LiveRuns() int { return s.Unfinished[SerialLane] + s.Unfinish
 func (s *State) UnfinishedRuns() int {
 	return s.Unfinished[SerialLane] + s.Unfinished[ParallelLane] + s.Unfinished[BackfillLane]
 }
+
+func (s *Schedule) line() Line { return Line{Tenant: s.Tenant, Source: s.Statement.Source()} }
 
 func (s *Schedule) hasRunsLeft() bool {
 	return s.Timing.MaxRuns == 0 || s.ScheduledRuns < s.Timing.MaxRuns

@@ -73,7 +73,7 @@ type ExecutionFilter struct {
 // HistoryStore reads executions and what they leave.
 type HistoryStore interface {
 	Execution(ctx context.Context, tenant TenantID, id uuid.UUID) (*Execution, error)
-	// Executions lists newest first.
+	// Executions lists newest first. Like Execution, it leaves out a prepared run until its time.
 	Executions(ctx context.Context, tenant TenantID, filter ExecutionFilter, limit int) ([]*Execution, error)
 	// SlotsWithStatus returns a schedule's scheduled times, in a span, that have an execution with one of the statuses.
 	SlotsWithStatus(ctx context.Context, tenant TenantID, id uuid.UUID, from, to time.Time, statuses []ExecutionStatus) (map[time.Time]bool, error)
@@ -104,6 +104,8 @@ type Lease struct {
 
 // QueueStore holds unfinished runs.
 type QueueStore interface {
+	// Runs leaves out the executions that have ended.
+	Runs(ctx context.Context, executions []uuid.UUID) ([]*Run, error)
 	// LockRun returns nil if the execution has ended.
 	LockRun(ctx context.Context, execution uuid.UUID) (*Run, error)
 	LockRuns(ctx context.Context, lanes []ScheduleLane) ([]*Run, error)
@@ -120,9 +122,16 @@ type QueueStore interface {
 	// Claims returns the present claims on those of the executions that are claimed.
 	Claims(ctx context.Context, executions []uuid.UUID) (map[uuid.UUID]Claim, error)
 	// RenewClaims returns the executions that it renewed: those whose tokens still match, unless they were busy.
+	// A reserved run thereby becomes a claimed one.
 	RenewClaims(ctx context.Context, claims []Claim, length time.Duration) ([]uuid.UUID, error)
-	// TakeOverRuns claims runs whose leases have run out.
+	// TakeOverRuns claims runs whose leases have run out. Permits that have run out count until it is called.
 	TakeOverRuns(ctx context.Context, lease Lease, limit int) ([]*Run, error)
+	// RenewReservation keeps the runs that are reserved under the lease's token from lapsing.
+	// It also notes the latest slot that the node may start, unless that is zero.
+	RenewReservation(ctx context.Context, lease Lease, startsThrough time.Time) error
+	// LapsedReservation lists runs that are reserved under one token, other than the given one, that was not renewed,
+	// and returns the latest slot that its node may have started. Runs up to that slot are listed only if startedToo is set.
+	LapsedReservation(ctx context.Context, own uuid.UUID, startedToo bool, limit int) (runs []*Run, startedThrough time.Time, err error)
 	// ExpireLeases ends every lease, for a node that knows itself to be the only one.
 	ExpireLeases(ctx context.Context) error
 
@@ -221,7 +230,7 @@ type UpkeepStore interface {
 	TrimLongHistory(ctx context.Context, keep int64, limit int) (bool, error)
 	// PurgeDeleted removes some of what deleted schedules have left, once their results are gone. It reports whether it removed any.
 	PurgeDeleted(ctx context.Context, limit int) (bool, error)
-	// DeleteExpiredRecords removes expired requests and permits, and settled deliveries from before a time.
+	// DeleteExpiredRecords removes expired requests and reservations, and settled deliveries from before a time.
 	// It reports whether there may be more.
 	DeleteExpiredRecords(ctx context.Context, now, deliveredBefore time.Time, limit int) (bool, error)
 }

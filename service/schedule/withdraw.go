@@ -54,10 +54,16 @@ func (c *Changes) unfinishedRuns(ctx context.Context, tx Store) (map[uuid.UUID][
 	if err != nil {
 		return nil, err
 	}
+	unprepared := map[uuid.UUID]bool{}
+	for _, id := range c.Unprepared {
+		unprepared[id] = true
+	}
 	bySchedule := map[uuid.UUID][]*Run{}
 	for _, run := range stored {
 		if newer, ok := c.runs[run.ID]; ok {
 			run = newer
+		} else if unprepared[run.ID] {
+			continue
 		}
 		bySchedule[run.Schedule] = append(bySchedule[run.Schedule], run)
 	}
@@ -67,12 +73,16 @@ func (c *Changes) unfinishedRuns(ctx context.Context, tx Store) (map[uuid.UUID][
 	return bySchedule, nil
 }
 
+func (c *Changes) revoke(run *Run) {
+	if run.Token != uuid.Nil {
+		c.Signals[ClaimsRevoked] = true
+	}
+}
+
 // Cancel ends a run at once, which fences out any node that holds it. A write that has been
 // sent is the exception: only its node can learn whether it took effect, so it is asked to stop.
 func (c *Changes) Cancel(s *Schedule, run *Run, reason string) {
-	if run.Stage == Claimed {
-		c.Signals[ClaimsRevoked] = true
-	}
+	c.revoke(run)
 	if attempt, running := run.OpenAttempt(); running {
 		if run.Definition.Statement.Access == Write {
 			c.update(run)
@@ -87,9 +97,7 @@ func (c *Changes) Cancel(s *Schedule, run *Run, reason string) {
 
 // skipUnstarted ends a scheduled run that has made no attempt, and gives it back to maxRuns.
 func (c *Changes) skipUnstarted(s *Schedule, run *Run, reason string) {
-	if run.Stage == Claimed {
-		c.Signals[ClaimsRevoked] = true
-	}
+	c.revoke(run)
 	c.end(s, run, Skipped, reason, c.Now)
 	s.ScheduledRuns--
 	if s.Status == Active && s.DueAt.IsZero() { // maxRuns may have left it with no slot planned

@@ -205,7 +205,7 @@ func (s *Service) History(ctx context.Context, caller schedule.Caller, id uuid.U
 	return History{
 		ScheduleID: id, ScheduleName: found.Name, Page: page,
 		ExecutionCount: found.SuccessCount + found.FailureCount, SuccessCount: found.SuccessCount, FailureCount: found.FailureCount,
-		ConsecutiveFailures: found.ConsecutiveFailures, NextScheduledAt: Time(found.NextRun()),
+		ConsecutiveFailures: found.ConsecutiveFailures, NextScheduledAt: Time(found.NextRun(time.Now())),
 		LastExecutedAt: Time(found.LastExecutedAt), LastExecutionStatus: optional(found.LastExecutionStatus), LastExecutionID: optional(found.LastExecutionID),
 	}, nil
 }

@@ -48,7 +48,7 @@ type ScheduleView struct {
 func viewSchedule(s *schedule.Schedule) ScheduleView {
 	view := ScheduleView{Draft: draftOf(s.Definition), ScheduleFacts: ScheduleFacts{
 		ID: s.ID, TenantID: s.Tenant, Revision: s.Revision, Status: s.Status, StatusReason: optional(s.StatusReason),
-		NextScheduledAt: Time(s.NextRun()), CreatedAt: Time(s.CreatedAt), UpdatedAt: Time(s.UpdatedAt),
+		NextScheduledAt: Time(s.NextRun(time.Now())), CreatedAt: Time(s.CreatedAt), UpdatedAt: Time(s.UpdatedAt),
 	}}
 	if s.Notify.Alert != nil {
 		view.AlertState = s.AlertMemory.State()

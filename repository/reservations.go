@@ -1,0 +1,51 @@
+package repository
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"qsched/service/schedule"
+)
+
+// RenewReservation implements [schedule.QueueStore].
+func (s *Store) RenewReservation(ctx context.Context, lease schedule.Lease, startsThrough time.Time) error {
+	_, err := s.exec(ctx, `INSERT INTO reservations (token, lease_until, starts_through) VALUES (?, `+s.now()+` + ?, ?)
+		ON CONFLICT (token) DO UPDATE SET lease_until = excluded.lease_until, starts_through = CASE
+			WHEN excluded.starts_through > reservations.starts_through THEN excluded.starts_through ELSE reservations.starts_through END`,
+		append(claimArguments(lease), startsThrough.UnixMicro())...)
+	return err
+}
+
+type reservation struct {
+	token         uuid.UUID
+	startsThrough time.Time
+}
+
+var reservationColumns = columns[reservation]{
+	identifier("token", func(r *reservation) *uuid.UUID { return &r.token }),
+	instant("starts_through", func(r *reservation) *time.Time { return &r.startsThrough }),
+}
+
+// LapsedReservation implements [schedule.QueueStore]. It hops from token to token in the index.
+func (s *Store) LapsedReservation(ctx context.Context, own uuid.UUID, startedToo bool, limit int) (runs []*schedule.Run, startedThrough time.Time, err error) {
+	err = s.transact(ctx, func(tx *Store) error {
+		lapsed, err := reservationColumns.read(ctx, tx, `WITH RECURSIVE tokens (token) AS (
+				SELECT (SELECT token FROM queue WHERE stage = 4 ORDER BY token LIMIT 1)
+				UNION ALL
+				SELECT (SELECT q.token FROM queue q WHERE q.stage = 4 AND q.token > tokens.token ORDER BY q.token LIMIT 1)
+				FROM tokens WHERE token IS NOT NULL)
+			SELECT t.token, r.starts_through FROM tokens t LEFT JOIN reservations r ON r.token = t.token
+			WHERE t.token <> ? AND coalesce(r.lease_until, 0) <= `+tx.now(), own)
+		for _, r := range lapsed {
+			if err == nil && len(runs) == 0 {
+				startedThrough = r.startsThrough
+				runs, err = tx.readRuns(ctx, selectRuns+` WHERE q.stage = 4 AND q.token = ? AND (? OR q.scheduled_at > ?) LIMIT ?`,
+					r.token, startedToo, r.startsThrough.UnixMicro(), limit)
+			}
+		}
+		return err
+	})
+	return runs, startedThrough, err
+}

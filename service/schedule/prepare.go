@@ -1,0 +1,92 @@
+package schedule
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Lead is how long before a slot its run may be prepared: recorded, and reserved for a node, so that
+// at the slot only the statement and its outcome are left to do. Nobody can see a prepared run
+// until its time, and any change to the schedule before then takes it back as if it had never been.
+const Lead = 10 * time.Second
+
+// Reservation is a node's offer to take prepared runs.
+type Reservation struct {
+	Token uuid.UUID
+	Wants func(Line) bool
+}
+
+// preparable reports whether the next slot is sure to get a run at once, unless somebody changes the schedule.
+// Jitter asks for lateness, a calendar changes apart from its schedules, and Trino's own start takes far longer than ours.
+func (s *Schedule) preparable(now time.Time) bool {
+	return s.Status == Active && s.NextSlot.After(now) && s.NextSlot.Sub(now) <= Lead && s.LiveRuns() == 0 &&
+		s.Timing.JitterSeconds == 0 && s.Timing.Calendar == "" && s.Statement.Engine != Trino
+}
+
+func (c *Changes) prepare(s *Schedule) {
+	if c.Reservation.Wants == nil || !s.preparable(c.Now) || !c.Reservation.Wants(s.line()) {
+		return
+	}
+	table, err := s.Timetable()
+	if err != nil {
+		return // it is disabled when its slot comes
+	}
+	c.touch(s)
+	before := s.LastSlot
+	run := c.admit(s, table, s.NextSlot)
+	c.join(s, run, s.liveLane())
+	run.Stage, run.Token = Reserved, c.Reservation.Token
+	s.Prepared, s.SlotBeforePrepared = run.ID, before
+	c.Reserved = append(c.Reserved, run)
+}
+
+// awaitsPrepared reports whether the schedule's last slot has been prepared, and is still to come.
+func (s *State) awaitsPrepared(now time.Time) bool {
+	return s.Prepared != uuid.Nil && s.Status == Active && s.LastSlot.After(now)
+}
+
+// unprepareEarly comes before anything that could alter what the next slot does.
+func (c *Changes) unprepareEarly(s *Schedule) {
+	if s.awaitsPrepared(c.Now) {
+		c.unprepare(s)
+	}
+}
+
+// unprepare undoes prepare. Removing the run fences out the node that it was reserved for.
+func (c *Changes) unprepare(s *Schedule) {
+	c.touch(s)
+	c.Unprepared = append(c.Unprepared, s.Prepared)
+	c.Met = append(c.Met, Deadline{Schedule: s.ID, ScheduledAt: s.LastSlot, At: s.LastSlot})
+	c.UsageOf(s.Tenant).UnfinishedRuns--
+	s.Unfinished[s.liveLane()]--
+	s.HistoryLength--
+	s.Ticks--
+	s.ScheduledRuns--
+	s.NextSlot, s.DueAt, s.LastSlot = s.LastSlot, s.LastSlot, s.SlotBeforePrepared
+	c.commit(s)
+}
+
+// commit makes a prepared run an ordinary one, that can no longer be taken back.
+func (c *Changes) commit(s *Schedule) {
+	if s.Prepared != uuid.Nil {
+		c.touch(s)
+		s.Prepared, s.SlotBeforePrepared = uuid.Nil, time.Time{}
+	}
+}
+
+func (c *Changes) commitIf(s *Schedule, run *Run) {
+	if s.Prepared == run.ID {
+		c.commit(s)
+	}
+}
+
+// Release frees a reserved run whose node has gone. If the node never came to start it, and nothing
+// has been built on it, its slot is fired afresh, so that the catch-up rule applies as usual.
+func (c *Changes) Release(s *Schedule, run *Run, mayHaveStarted bool) {
+	if !mayHaveStarted && s.Prepared == run.ID && s.Status == Active {
+		c.unprepare(s)
+		return
+	}
+	c.Finish(s, run, Outcome{})
+}
