@@ -78,7 +78,7 @@ func TestCancelledWriteKeepsItsClaim(t *testing.T) {
 		ctx, s := f.t.Context(), f.create(acme, "load", func(d *schedule.Definition) { d.Statement.Access = schedule.Write })
 		f.trigger(s, 0)
 		run, attempt := f.claim(acme, 1, time.Hour)[0], schedule.Attempt{Node: "node", StartedAt: origin}
-		f.change(s, func(c *schedule.Changes, _ *schedule.Schedule) { c.Begin(run, attempt) })
+		f.change(s, func(c *schedule.Changes, s *schedule.Schedule) { c.Begin(s, run, attempt) })
 		begun := must(f.LockRun(ctx, run.ID))
 		equal(f, "attempts", begun.Attempts, []schedule.Attempt{attempt})
 		f.change(s, func(c *schedule.Changes, s *schedule.Schedule) { c.Cancel(s, begun, "enough") })

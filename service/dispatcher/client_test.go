@@ -79,7 +79,7 @@ const ownSource schedule.SourceName = "warehouse"
 
 func (c *cluster) addSource(tenant schedule.TenantID, concurrency int) {
 	c.check(c.store.AddSource(c.t.Context(), &schedule.Source{
-		SourceKey: schedule.SourceKey{Tenant: tenant, Name: ownSource}, Engine: schedule.Trino, MaxConcurrency: concurrency,
+		SourceKey: schedule.SourceKey{Tenant: tenant, Name: ownSource}, Engine: schedule.Postgres, MaxConcurrency: concurrency,
 		CreatedAt: schedule.Now(), UpdatedAt: schedule.Now(),
 	}))
 }

@@ -22,7 +22,8 @@ func TestNodeLoss(t *testing.T) {
 		c.runTo(19 * second)
 		report.wantHistory("10s SUCCESS")
 		equal(c, "nodes", each(report.sent(), func(s statement) string { return s.node.Node }), []string{survivor.Node})
-		c.wantBetween("the start", report.sent()[0].sent.Sub(c.epoch), 10*second, 11*second)
+		// The dead node had reserved the run, and that lapses within three seconds.
+		c.wantBetween("the start", report.sent()[0].sent.Sub(c.epoch), 10*second, 12500*ms)
 	})
 }
 

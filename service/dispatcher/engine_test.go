@@ -126,13 +126,13 @@ type nodeEngine struct {
 	node *node
 }
 
-var defaultSource = schedule.DefaultSource(schedule.Trino)
+var defaultSource = schedule.DefaultSource(schedule.DuckDB)
 
 func (e nodeEngine) Default(_ schedule.TenantID, name schedule.SourceName) (*schedule.Source, bool) {
 	if name != defaultSource {
 		return nil, false
 	}
-	return &schedule.Source{SourceKey: schedule.SourceKey{Name: name}, Engine: schedule.Trino, MaxConcurrency: e.concurrency}, true
+	return &schedule.Source{SourceKey: schedule.SourceKey{Name: name}, Engine: schedule.DuckDB, MaxConcurrency: e.concurrency}, true
 }
 
 func (nodeEngine) Check(*schedule.Source, schedule.Session) schedule.FieldErrors { return nil }

@@ -106,7 +106,8 @@ func TestCancelStopsAStatementOnAnotherNode(t *testing.T) {
 }
 
 func TestPauseLetsARunningStatementFinish(t *testing.T) {
-	for _, running := range []time.Duration{10 * ms, 100 * ms} {
+	// A read counts as started once it is shown as RUNNING, after 25 ms. A write does from the moment that it is sent.
+	for running, readEnds := range map[time.Duration]string{10 * ms: "10s SKIPPED", 30 * ms: "10s SUCCESS"} {
 		t.Run(running.String(), func(t *testing.T) {
 			scenario(t, func(c *cluster) {
 				c.start()
@@ -115,7 +116,7 @@ func TestPauseLetsARunningStatementFinish(t *testing.T) {
 				read.do(scheduling.Pause)
 				load.do(scheduling.Pause)
 				c.runTo(25 * second)
-				read.wantHistory("10s SUCCESS")
+				read.wantHistory(readEnds)
 				load.wantHistory("10s SUCCESS")
 			})
 		})

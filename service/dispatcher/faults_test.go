@@ -235,3 +235,15 @@ func (s nodeSignals) Send(signal schedule.Signal) {
 		}
 	}
 }
+
+func (s faultyStore) RenewReservation(ctx context.Context, lease schedule.Lease, startsThrough time.Time) error {
+	return s.Atomically(ctx, func(tx schedule.Store) error { return tx.RenewReservation(ctx, lease, startsThrough) })
+}
+
+func (s faultyStore) LapsedReservation(ctx context.Context, own uuid.UUID, startedToo bool, limit int) (runs []*schedule.Run, through time.Time, err error) {
+	runs, err = trip(s.node, func() (runs []*schedule.Run, err error) {
+		runs, through, err = s.Store.LapsedReservation(ctx, own, startedToo, limit)
+		return runs, err
+	})
+	return runs, through, err
+}

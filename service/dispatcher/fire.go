@@ -37,7 +37,19 @@ func (d *Dispatcher) fireTimers(ctx context.Context) (bool, error) {
 			return false, err
 		}
 	}
-	return true, d.fireByID(ctx, due)
+	if err = d.fireByID(ctx, due); err != nil {
+		d.postpone(timers)
+	}
+	return true, err
+}
+
+// postpone gives timers that may have gone off to prepare a slot another go, at the slot. The sweep has the rest.
+func (d *Dispatcher) postpone(timers []schedule.Timer) {
+	for _, timer := range timers {
+		if timer.At = timer.At.Add(schedule.Lead); timer.Kind == schedule.SlotTimer && timer.At.After(time.Now()) {
+			d.unarmed.add(timer)
+		}
+	}
 }
 
 func (d *Dispatcher) fireByID(ctx context.Context, ids []uuid.UUID) error {

@@ -91,7 +91,7 @@ func (p *pool) work(j *job) {
 		now := time.Now()
 		p.with(func() {
 			p.ended(j.line, now.Sub(started), now)
-			if source := j.line.source; p.backlog && source.buffered <= source.lowWater {
+			if p.backlog && j.line.buffered <= j.line.lowWater {
 				p.hungry.ring()
 			}
 			j = p.take()
@@ -109,9 +109,7 @@ func (p *pool) accept(claimed map[*lineShare][]*job, permits map[schedule.Source
 				j.bufferedAt, p.held[j] = now, struct{}{}
 			}
 			p.buffer(line, jobs)
-		}
-		for line := range claimed {
-			line.source.lowWater = line.source.buffered / 2
+			line.lowWater = line.buffered / 2
 		}
 		if p.closed {
 			p.handBack(func(*job) bool { return true })

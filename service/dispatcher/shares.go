@@ -42,8 +42,6 @@ type sourceShare struct {
 	key schedule.SourceKey
 	// limit is the source's concurrency. Of that, this node holds permits and other nodes hold elsewhere.
 	limit, permits, elsewhere int
-	// lowWater is the level of buffered runs at which to claim more.
-	lowWater int
 }
 
 type lineShare struct {
@@ -55,6 +53,8 @@ type lineShare struct {
 	buffer []*job
 	// priority is that of the line's first run, in the buffer or else in the store.
 	priority int
+	// lowWater is the level of the buffer at which to claim more.
+	lowWater int
 	// slow is set if the line's last run was not quick.
 	slow bool
 }
