@@ -2,15 +2,21 @@ package bench
 
 import (
 	"bytes"
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
+
+	_ "github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite"
 
 	"qsched/cmd/qsched/e2e"
 	"qsched/service/schedule"
@@ -119,11 +125,13 @@ func (r *rig) pauseAll() {
 
 func (r *rig) measure(w workload, first time.Time) measurement {
 	time.Sleep(time.Until(first.Add(-time.Second)))
+	store := r.openStore()
+	defer store.Close()
 	r.openConnections()
 	last := first.Add(w[len(w)-1])
 	r.b.Logf("a round starts at %s", first.Format(time.TimeOnly))
 	time.Sleep(time.Until(last.Add(20 * time.Millisecond)))
-	r.awaitRecorded()
+	r.awaitRecorded(store)
 	recorded := time.Now()
 
 	m := measurement{Elapsed: recorded.Sub(first)}
@@ -146,26 +154,22 @@ func (r *rig) openConnections() {
 	})
 }
 
-// awaitRecorded returns when no tenant has an unfinished execution, as committed.
-func (r *rig) awaitRecorded() {
-	unfinished := func(c caller) (bool, error) {
-		var tenant struct {
-			Usage struct{ WaitingExecutions int }
-		}
-		err := c.call(http.MethodGet, "/v1/admin/tenants/"+c.tenant, nil, &tenant)
-		return tenant.Usage.WaitingExecutions > 0, err
+// awaitRecorded returns when the store shows no unfinished run. It polls the store itself, as is done for the peer.
+func (r *rig) awaitRecorded(store *sql.DB) {
+	for unfinished := true; unfinished; {
+		time.Sleep(2 * time.Millisecond)
+		check(r.b, store.QueryRow("SELECT (SELECT execution_id FROM queue ORDER BY execution_id DESC LIMIT 1) IS NOT NULL").Scan(&unfinished))
 	}
-	// Watching one tenant first keeps the polling light. Tenants take turns, so they end together.
-	for _, tenants := range [][]caller{r.tenants[:1], r.tenants} {
-		inParallel(r.b, 4, len(tenants), func(i int) error {
-			for {
-				if waiting, err := unfinished(tenants[i]); err != nil || !waiting {
-					return err
-				}
-				time.Sleep(5 * time.Millisecond)
-			}
-		})
+}
+
+func (r *rig) openStore() *sql.DB {
+	driver, address := "pgx", r.node.Settings["DATABASE_URL"]
+	if address == "" {
+		driver, address = "sqlite", filepath.Join(r.node.Settings["DATA_DIR"], "state.db")
 	}
+	store, err := sql.Open(driver, address)
+	check(r.b, errors.Join(err, store.Ping()))
+	return store
 }
 
 type execution struct {

@@ -33,21 +33,27 @@ type Router struct {
 
 	mu   sync.Mutex
 	open map[address]*openSource
-	// unsealed spares each run the decryption of its URL.
-	unsealed map[address]*openSource
+	// latest spares each run the decryption of its source's URL.
+	latest map[schedule.SourceKey]route
 }
 
-// address is all that decides where a source's connections go. Its URL is sealed or not, as its use says.
+// address is all that decides where a source's connections go.
 type address struct {
 	engine  schedule.EngineType
 	url     string
 	trusted bool
 }
 
+type route struct {
+	savedAt time.Time
+	to      *openSource
+}
+
 type openSource struct {
 	schedule.Engine
-	users    int
-	lastUsed time.Time
+	// routes counts the sources that lead here, and users the statements.
+	routes, users int
+	lastUsed      time.Time
 	// retired sources are closed by their last user.
 	retired bool
 }
@@ -57,7 +63,7 @@ const forgetAfter = 10 * time.Minute
 
 // NewRouter takes over the default engines, and closes them with itself.
 func NewRouter(defaults map[schedule.EngineType]DefaultSource, box *secret.Box, guard *netguard.Guard) *Router {
-	r := &Router{defaults: map[schedule.SourceName]DefaultSource{}, box: box, guard: guard, open: map[address]*openSource{}, unsealed: map[address]*openSource{}}
+	r := &Router{defaults: map[schedule.SourceName]DefaultSource{}, box: box, guard: guard, open: map[address]*openSource{}, latest: map[schedule.SourceKey]route{}}
 	for engine, source := range defaults {
 		r.defaults[schedule.DefaultSource(engine)] = source
 	}
@@ -104,18 +110,22 @@ func (r *Router) Ping(ctx context.Context, source *schedule.Source) *schedule.Fa
 	return r.use(source, func(engine schedule.Engine) error { return engine.Ping(ctx) })
 }
 
-// Check implements [schedule.Executor].
+// Check implements [schedule.Executor]. It keeps nothing, as the source may never be saved.
 func (r *Router) Check(source *schedule.Source, session schedule.Session) (bad schedule.FieldErrors) {
 	if fixed, ok := r.defaults[source.Name]; ok {
 		return fixed.Engine.CheckSession(session)
 	}
-	opened, err := r.acquire(source)
+	at, err := r.unseal(source)
+	var engine schedule.Engine
+	if err == nil {
+		engine, err = r.openEngine(at)
+	}
 	if err != nil {
 		bad.Addf("url", "%v", err)
 		return bad
 	}
-	defer r.release(opened)
-	return opened.CheckSession(session)
+	defer engine.Close()
+	return engine.CheckSession(session)
 }
 
 // Close closes every engine.
@@ -154,13 +164,12 @@ func asFailure(err error) *schedule.Failure {
 func (r *Router) acquire(source *schedule.Source) (*openSource, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	sealed := address{source.Engine, source.SealedURL, source.Trusted}
-	if r.unsealed[sealed] == nil {
-		url, err := r.box.Open(string(source.Tenant), source.SealedURL)
+	// A run that was claimed before an edit uses the edited source, so that two versions do not take turns.
+	if latest, ok := r.latest[source.SourceKey]; !ok || latest.savedAt.Before(source.UpdatedAt) {
+		plain, err := r.unseal(source)
 		if err != nil {
 			return nil, err
 		}
-		plain := address{source.Engine, url, source.Trusted}
 		if r.open[plain] == nil {
 			r.retire(func(s *openSource) bool { return s.users == 0 && time.Since(s.lastUsed) > forgetAfter })
 			engine, err := r.openEngine(plain)
@@ -169,11 +178,26 @@ func (r *Router) acquire(source *schedule.Source) (*openSource, error) {
 			}
 			r.open[plain] = &openSource{Engine: engine}
 		}
-		r.unsealed[sealed] = r.open[plain]
+		r.reroute(source.SourceKey, route{source.UpdatedAt, r.open[plain]})
 	}
-	opened := r.unsealed[sealed]
+	opened := r.latest[source.SourceKey].to
 	opened.users++
 	return opened, nil
+}
+
+// reroute closes what an edited source leaves behind, unless other sources go there too.
+func (r *Router) reroute(source schedule.SourceKey, to route) {
+	old := r.latest[source].to
+	r.latest[source] = to
+	if to.to.routes++; old != nil {
+		old.routes--
+		r.retire(func(s *openSource) bool { return s.routes == 0 })
+	}
+}
+
+func (r *Router) unseal(source *schedule.Source) (address, error) {
+	url, err := r.box.Open(string(source.Tenant), source.SealedURL)
+	return address{source.Engine, url, source.Trusted}, err
 }
 
 func (r *Router) release(source *openSource) {
@@ -192,7 +216,7 @@ func (r *Router) retire(match func(*openSource) bool) {
 			source.closeIfDone()
 		}
 	}
-	maps.DeleteFunc(r.unsealed, func(_ address, source *openSource) bool { return source.retired })
+	maps.DeleteFunc(r.latest, func(_ schedule.SourceKey, latest route) bool { return latest.to.retired })
 }
 
 func (s *openSource) closeIfDone() {

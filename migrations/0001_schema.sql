@@ -98,6 +98,7 @@ CREATE TABLE schedule_revisions (
 
 CREATE TABLE schedule_states (
     id                   uuid PRIMARY KEY,
+    version              bigint NOT NULL,
     revision             bigint NOT NULL,
     created_at           bigint NOT NULL,
     updated_at           bigint NOT NULL,

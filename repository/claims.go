@@ -77,31 +77,43 @@ func (s *Store) ClaimRuns(ctx context.Context, wanted map[schedule.Line]int, lea
 	})
 }
 
-// Claims implements [schedule.QueueStore].
-func (s *Store) Claims(ctx context.Context, executions []uuid.UUID) (map[uuid.UUID]schedule.Claim, error) {
-	claims := make(map[uuid.UUID]schedule.Claim, len(executions))
-	if len(executions) == 0 {
-		return claims, nil
+// ChangedClaims implements [schedule.QueueStore].
+func (s *Store) ChangedClaims(ctx context.Context, claims []schedule.Claim) (map[uuid.UUID]schedule.Claim, error) {
+	changed := map[uuid.UUID]schedule.Claim{}
+	if len(claims) == 0 {
+		return changed, nil
 	}
-	return claims, s.transact(ctx, func(tx *Store) error {
-		among, args := idColumn.among(tx, "execution_id", executions)
-		found, err := claimColumns.read(ctx, tx, `SELECT `+claimColumns.list("")+` FROM queue WHERE token IS NOT NULL AND `+among, args...)
+	return changed, s.transact(ctx, func(tx *Store) error {
+		relation, args := claimColumns[:2].relation(tx, pointers(claims))
+		found, err := claimColumns.read(ctx, tx, `SELECT u.execution_id, q.token, q.stop_reason
+			FROM `+relation+` LEFT JOIN queue q ON q.execution_id = u.execution_id
+			WHERE q.token IS DISTINCT FROM u.token OR q.stop_reason <> ''`, args...)
 		for _, claim := range found {
-			claims[claim.Execution] = *claim
+			changed[claim.Execution] = *claim
 		}
 		return err
 	})
 }
 
 // RenewClaims implements [schedule.QueueStore]. It locks no schedule, so it must not wait for a row.
-func (s *Store) RenewClaims(ctx context.Context, claims []schedule.Claim, length time.Duration) (renewed []uuid.UUID, err error) {
+func (s *Store) RenewClaims(ctx context.Context, claims []schedule.Claim, length time.Duration) ([]uuid.UUID, error) {
+	return s.renew(ctx, claims, length, "FOR UPDATE SKIP LOCKED")
+}
+
+// ClaimReserved implements [schedule.QueueStore].
+func (s *Store) ClaimReserved(ctx context.Context, claims []schedule.Claim, length time.Duration) error {
+	_, err := s.renew(ctx, claims, length, "FOR UPDATE")
+	return err
+}
+
+func (s *Store) renew(ctx context.Context, claims []schedule.Claim, length time.Duration, lock string) (renewed []uuid.UUID, err error) {
 	if len(claims) == 0 {
 		return nil, nil
 	}
 	err = s.transact(ctx, func(tx *Store) (err error) {
 		among, args := claimColumns[:2].among(tx, "execution_id, token", claims)
 		renewed, err = selectValues[uuid.UUID](ctx, tx, `UPDATE queue SET stage = 3, lease_until = `+tx.now()+` + ? WHERE execution_id IN (
-			SELECT execution_id FROM queue WHERE `+among+tx.locking("FOR UPDATE SKIP LOCKED")+`) RETURNING execution_id`,
+			SELECT execution_id FROM queue WHERE `+among+tx.locking(lock)+`) RETURNING execution_id`,
 			append([]any{length.Microseconds()}, args...)...)
 		return err
 	})

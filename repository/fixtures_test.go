@@ -85,7 +85,7 @@ func (f *fixture) wantCode(what string, err error, want schedule.Code) {
 
 func equal[T any](f *fixture, what string, got, want T) {
 	f.t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(schedule.Run{}, "PreparedOn")); diff != "" {
 		f.t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

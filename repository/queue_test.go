@@ -62,12 +62,11 @@ func TestTakeOverFencesTheFormerHolder(t *testing.T) {
 		sameSet(f, "taken over", each(must(f.TakeOverRuns(ctx, rescue, many)), runID), lost.ID)
 		sameSet(f, "taken over again", must(f.TakeOverRuns(ctx, lease(time.Hour), many)))
 		sameSet(f, "renewed by the former holder", must(f.RenewClaims(ctx, []schedule.Claim{claimOf(lost)}, time.Hour)))
-		equal(f, "claims", must(f.Claims(ctx, f.history(s))), map[uuid.UUID]schedule.Claim{
-			live.ID: claimOf(live), renewed.ID: claimOf(renewed), lost.ID: {Execution: lost.ID, Token: rescue.Token},
-		})
+		equal(f, "changed claims", must(f.ChangedClaims(ctx, []schedule.Claim{claimOf(live), claimOf(renewed), claimOf(lost)})),
+			map[uuid.UUID]schedule.Claim{lost.ID: {Execution: lost.ID, Token: rescue.Token}})
 
 		f.finish(live, nil, nil)
-		equal(f, "the claim on an ended run", must(f.Claims(ctx, []uuid.UUID{live.ID})), nil)
+		equal(f, "the claim on an ended run", must(f.ChangedClaims(ctx, []schedule.Claim{claimOf(live)})), map[uuid.UUID]schedule.Claim{live.ID: {Execution: live.ID}})
 		f.check(f.ExpireLeases(ctx))
 		sameSet(f, "taken over by the only node", each(must(f.TakeOverRuns(ctx, lease(time.Hour), many)), runID), renewed.ID, lost.ID)
 	})
@@ -82,7 +81,7 @@ func TestCancelledWriteKeepsItsClaim(t *testing.T) {
 		begun := must(f.LockRun(ctx, run.ID))
 		equal(f, "attempts", begun.Attempts, []schedule.Attempt{attempt})
 		f.change(s, func(c *schedule.Changes, s *schedule.Schedule) { c.Cancel(s, begun, "enough") })
-		equal(f, "claim", must(f.Claims(ctx, []uuid.UUID{run.ID}))[run.ID], schedule.Claim{Execution: run.ID, Token: run.Token, StopReason: "enough"})
+		equal(f, "claim", must(f.ChangedClaims(ctx, []schedule.Claim{{Execution: run.ID, Token: run.Token}}))[run.ID], schedule.Claim{Execution: run.ID, Token: run.Token, StopReason: "enough"})
 		sameSet(f, "taken over", must(f.TakeOverRuns(ctx, lease(time.Hour), many)))
 	})
 }

@@ -89,7 +89,7 @@ func TestScheduleRoundTrip(t *testing.T) {
 		revisions[0].Tenant = s.Tenant // the caller has named it
 		equal(f, "revisions", revisions, []schedule.Revision{revision})
 
-		s.State = schedule.State{ID: s.ID, Tenant: s.Tenant, Revision: s.Revision, CreatedAt: s.CreatedAt, UpdatedAt: origin}
+		s.State = schedule.State{ID: s.ID, Tenant: s.Tenant, Version: s.Version, Revision: s.Revision, CreatedAt: s.CreatedAt, UpdatedAt: origin}
 		f.check(f.Write(ctx, &schedule.Writes{Touched: []*schedule.Schedule{s}}))
 		equal(f, "schedule with every field cleared", f.reread(s), s)
 	})

@@ -14,9 +14,23 @@ import (
 
 type scheduleRow = schedule.Schedule
 
-// changingState is the key, and what an update writes.
-var changingState = columns[scheduleRow]{
+// stateTallies are the key, the version, and all that a success changes.
+var stateTallies = columns[scheduleRow]{
 	identifier("id", func(s *scheduleRow) *uuid.UUID { return &s.ID }),
+	integer("version", func(s *scheduleRow) *int64 { return &s.Version }),
+	identifier("prepared", func(s *scheduleRow) *uuid.UUID { return &s.Prepared }),
+	instant("slot_before_prepared", func(s *scheduleRow) *time.Time { return &s.SlotBeforePrepared }),
+	integer("serial_runs", func(s *scheduleRow) *int { return &s.Unfinished[schedule.SerialLane] }),
+	integer("parallel_runs", func(s *scheduleRow) *int { return &s.Unfinished[schedule.ParallelLane] }),
+	integer("success_count", func(s *scheduleRow) *int64 { return &s.SuccessCount }),
+	instant("last_success", func(s *scheduleRow) *time.Time { return &s.LastSuccess }),
+	instant("last_executed_at", func(s *scheduleRow) *time.Time { return &s.LastExecutedAt }),
+	identifier("last_execution_id", func(s *scheduleRow) *uuid.UUID { return &s.LastExecutionID }),
+	text("last_status", func(s *scheduleRow) *schedule.ExecutionStatus { return &s.LastExecutionStatus }),
+}
+
+// changingState adds all else that can change.
+var changingState = slices.Concat(stateTallies, columns[scheduleRow]{
 	integer("revision", func(s *scheduleRow) *int { return &s.Revision }),
 	text("status", func(s *scheduleRow) *schedule.Status { return &s.Status }),
 	text("status_reason", func(s *scheduleRow) *string { return &s.StatusReason }),
@@ -27,26 +41,17 @@ var changingState = columns[scheduleRow]{
 	instant("next_slot", func(s *scheduleRow) *time.Time { return &s.NextSlot }),
 	instant("last_slot", func(s *scheduleRow) *time.Time { return &s.LastSlot }),
 	instant("due_at", func(s *scheduleRow) *time.Time { return &s.DueAt }),
-	identifier("prepared", func(s *scheduleRow) *uuid.UUID { return &s.Prepared }),
-	instant("slot_before_prepared", func(s *scheduleRow) *time.Time { return &s.SlotBeforePrepared }),
 	integer("ticks", func(s *scheduleRow) *int64 { return &s.Ticks }),
 	integer("scheduled_runs", func(s *scheduleRow) *int64 { return &s.ScheduledRuns }),
-	integer("serial_runs", func(s *scheduleRow) *int { return &s.Unfinished[schedule.SerialLane] }),
-	integer("parallel_runs", func(s *scheduleRow) *int { return &s.Unfinished[schedule.ParallelLane] }),
 	integer("backfill_runs", func(s *scheduleRow) *int { return &s.Unfinished[schedule.BackfillLane] }),
 	integer("history_length", func(s *scheduleRow) *int64 { return &s.HistoryLength }),
-	integer("success_count", func(s *scheduleRow) *int64 { return &s.SuccessCount }),
 	integer("failure_count", func(s *scheduleRow) *int64 { return &s.FailureCount }),
 	integer("consecutive_failures", func(s *scheduleRow) *int { return &s.ConsecutiveFailures }),
 	integer("outage_failures", func(s *scheduleRow) *int { return &s.OutageFailures }),
-	instant("last_success", func(s *scheduleRow) *time.Time { return &s.LastSuccess }),
-	instant("last_executed_at", func(s *scheduleRow) *time.Time { return &s.LastExecutedAt }),
-	identifier("last_execution_id", func(s *scheduleRow) *uuid.UUID { return &s.LastExecutionID }),
-	text("last_status", func(s *scheduleRow) *schedule.ExecutionStatus { return &s.LastExecutionStatus }),
 	boolean("failure_notified", func(s *scheduleRow) *bool { return &s.FailureNotified }),
 	document("alert_memory", func(s *scheduleRow) *schedule.AlertMemory { return &s.AlertMemory }),
 	boolean("skip_notified", func(s *scheduleRow) *bool { return &s.SkipNotified }),
-}
+})
 
 var (
 	stateColumns = slices.Concat(changingState, columns[scheduleRow]{
@@ -138,18 +143,41 @@ func sortedIDs(ids []uuid.UUID) []uuid.UUID {
 	return slices.Compact(slices.SortedFunc(slices.Values(ids), func(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) }))
 }
 
-// writeSchedules saves new schedules, new revisions, changed states and deletions.
+// writeSchedules saves changed states, deletions, new revisions and new schedules.
 func (s *Store) writeSchedules(ctx context.Context, w *schedule.Writes) error {
+	if err := s.updateStates(ctx, w); err != nil {
+		return err
+	}
 	if err := s.deleteByID(ctx, "schedules", "id", w.Deleted); err != nil {
 		return err
 	}
 	if err := s.writeRevisions(ctx, w); err != nil {
 		return err
 	}
-	if err := stateColumns.insert(ctx, s, "schedule_states", w.Created, ""); err != nil {
-		return err
+	return stateColumns.insert(ctx, s, "schedule_states", w.Created, "")
+}
+
+func (s *Store) updateStates(ctx context.Context, w *schedule.Writes) error {
+	written := changingState
+	if w.OnlyTallies {
+		written = stateTallies
 	}
-	return changingState.update(ctx, s, "schedule_states", w.Touched)
+	slices.SortFunc(w.Touched, func(a, b *scheduleRow) int { return bytes.Compare(a.ID[:], b.ID[:]) })
+	for rows := range slices.Chunk(w.Touched, rowsPerStatement) {
+		relation, args := written.relation(s, rows)
+		updated, err := s.exec(ctx, `UPDATE schedule_states SET version = u.version + 1, `+written[2:].assignments("u")+` FROM `+relation+`
+			WHERE schedule_states.id = u.id AND schedule_states.version = u.version`, args...)
+		if err != nil {
+			return err
+		}
+		if int(updated) != len(rows) {
+			return schedule.Errorf(schedule.Stale, "a schedule has changed since it was read")
+		}
+	}
+	for _, row := range w.Touched {
+		row.Version++
+	}
+	return nil
 }
 
 func (s *Store) writeRevisions(ctx context.Context, w *schedule.Writes) error {

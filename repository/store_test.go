@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/uuid"
-
 	"qsched/scripts/testenv"
 	"qsched/service/schedule"
 )
@@ -119,7 +117,7 @@ func TestPostgresThatIsCutOffIsUnavailable(t *testing.T) {
 		"Ping":        f.Ping(ctx),
 		"Schedule":    errorOf(f.Schedule(ctx, acme, s.ID)),
 		"SaveSetting": f.SaveSetting(ctx, "key", "lost"),
-		"Claims":      errorOf(f.Claims(ctx, []uuid.UUID{s.ID})),
+		"Claims":      errorOf(f.ChangedClaims(ctx, []schedule.Claim{{Execution: s.ID}})),
 		"Write":       errorOf(f.tryCreate(acme, "other")),
 	} {
 		f.wantCode(what, err, schedule.Unavailable)

@@ -21,6 +21,12 @@ func executionsOf(runs []*schedule.Run) []uuid.UUID {
 	return mapped(runs, func(run *schedule.Run) uuid.UUID { return run.ID })
 }
 
+func claimsOf(runs []*schedule.Run) []schedule.Claim {
+	return mapped(runs, func(run *schedule.Run) schedule.Claim { return schedule.Claim{Execution: run.ID, Token: run.Token} })
+}
+
+func runOf(j *job) *schedule.Run { return j.run }
+
 // jobsOf wraps runs that the node holds but will not start.
 func jobsOf(runs []*schedule.Run) []*job {
 	return mapped(runs, func(run *schedule.Run) *job { return &job{run: run, renewedAt: time.Now()} })

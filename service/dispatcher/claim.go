@@ -23,6 +23,8 @@ const (
 type claimState struct {
 	// after is the line to go on from, if the last claim could not see them all.
 	after *schedule.Line
+	// lapping is set while passes follow each other at once. lapIsWhole is set once they have begun at the first line.
+	lapping, lapIsWhole bool
 	// permits were last saved at savedAt. They are nil if it is not known what the store holds.
 	permits map[schedule.SourceKey]int
 	savedAt time.Time
@@ -139,15 +141,21 @@ func (p *claimPass) offers(ctx context.Context, tx schedule.Store) ([]offer, err
 	return offers, nil
 }
 
+// backlog reads the next page of lines. While workers are free, passes go on until they have made one whole lap.
 func (p *claimPass) backlog(ctx context.Context, tx schedule.Store) ([]schedule.Backlog, error) {
-	after := p.claiming.after
-	backlog, err := tx.Backlog(ctx, after, linesPerClaim)
-	if p.claiming.after = nil; len(backlog) == linesPerClaim {
-		p.claiming.after = &backlog[linesPerClaim-1].Line
+	state := &p.claiming
+	if !state.lapping {
+		state.lapIsWhole = state.after == nil
 	}
-	if after != nil && len(backlog) == 0 && err == nil {
-		return p.backlog(ctx, tx)
+	backlog, err := tx.Backlog(ctx, state.after, linesPerClaim)
+	lastPage := len(backlog) < linesPerClaim
+	p.pool.with(func() { state.lapping = p.pool.running < p.pool.workers && (!lastPage || !state.lapIsWhole) })
+	if lastPage {
+		state.after, state.lapIsWhole = nil, true
+	} else {
+		state.after = &backlog[linesPerClaim-1].Line
 	}
+	p.again = state.lapping
 	return backlog, err
 }
 
@@ -195,14 +203,14 @@ func (p *claimPass) take(ctx context.Context, tx schedule.Store, offers []offer,
 				})
 			}
 			ranOut := len(runs[o.Line]) < fromStore[o.Line]
-			p.again = p.again || len(runs) > 0 && (ranOut && len(offers) > 1 || p.claiming.after != nil)
+			p.again = p.again || len(runs) > 0 && ranOut && len(offers) > 1
 		}
 	})
 	return nil
 }
 
 // confirmReserved adds those taken from the reserve that are still the node's. As it looks only
-// after their time has come, a pause, edit or delete that came before that always wins.
+// after their time has come, a pause, edit or delete that was committed before that wins.
 func (p *claimPass) confirmReserved(ctx context.Context, tx schedule.Store, runs map[schedule.Line][]*schedule.Run) error {
 	if len(p.fromReserve) == 0 {
 		return nil
@@ -211,9 +219,9 @@ func (p *claimPass) confirmReserved(ctx context.Context, tx schedule.Store, runs
 	if err := tx.RenewReservation(ctx, schedule.Lease{Token: latest.Token, Length: p.reservationLease()}, latest.ScheduledAt); err != nil {
 		return err
 	}
-	claims, err := tx.Claims(ctx, executionsOf(p.fromReserve))
+	changed, err := tx.ChangedClaims(ctx, claimsOf(p.fromReserve))
 	for _, run := range p.fromReserve {
-		if claims[run.ID].Token == run.Token {
+		if _, lost := changed[run.ID]; !lost {
 			runs[run.Line] = append(runs[run.Line], run)
 		}
 	}

@@ -185,7 +185,7 @@ func TestSlotsRunWithoutTheTimerQueue(t *testing.T) {
 func TestOneBadRow(t *testing.T) {
 	scenario(t, func(c *cluster) {
 		n := c.start()
-		spoiled, sound := c.create("spoiled", nil, every(10*second)), c.create("sound", nil, every(10*second))
+		spoiled, sound := c.create("spoiled", nil, every(20*second)), c.create("sound", nil, every(10*second))
 		c.check(n.Ledger().Apply(c.t.Context(), func(tx schedule.Store, changes *schedule.Changes) error {
 			s := must(tx.LockSchedules(c.t.Context(), []uuid.UUID{spoiled.id}))[0]
 			s.Definition = new(*s.Definition)

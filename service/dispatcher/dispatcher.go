@@ -113,7 +113,7 @@ func (d *Dispatcher) prepare(ctx context.Context) {
 			err = d.Store.ExpireLeases(ctx)
 		}
 		if err == nil {
-			err = d.releaseLapsed(ctx, false)
+			err = d.releaseAllLapsed(ctx, false)
 		}
 		if err == nil {
 			done()

@@ -134,8 +134,8 @@ func (s faultyStore) Setting(ctx context.Context, name string) (string, error) {
 	return trip(s.node, func() (string, error) { return s.Store.Setting(ctx, name) })
 }
 
-func (s faultyStore) Claims(ctx context.Context, executions []uuid.UUID) (map[uuid.UUID]schedule.Claim, error) {
-	return trip(s.node, func() (map[uuid.UUID]schedule.Claim, error) { return s.Store.Claims(ctx, executions) })
+func (s faultyStore) ChangedClaims(ctx context.Context, claims []schedule.Claim) (map[uuid.UUID]schedule.Claim, error) {
+	return trip(s.node, func() (map[uuid.UUID]schedule.Claim, error) { return s.Store.ChangedClaims(ctx, claims) })
 }
 
 func (s faultyStore) RenewClaims(ctx context.Context, claims []schedule.Claim, length time.Duration) ([]uuid.UUID, error) {

@@ -69,7 +69,7 @@ func (d *Dispatcher) sweepLoop(ctx context.Context) {
 }
 
 func (d *Dispatcher) sweep(ctx context.Context) (bool, error) {
-	if err := errors.Join(d.releaseLapsed(ctx, false), d.readyRetries(ctx)); err != nil {
+	if err := errors.Join(d.releaseAllLapsed(ctx, false), d.readyRetries(ctx)); err != nil {
 		return false, err
 	}
 	var overdue []*schedule.Schedule

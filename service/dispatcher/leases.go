@@ -2,6 +2,8 @@ package dispatcher
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -24,28 +26,23 @@ func (d *Dispatcher) leaseLoop(ctx context.Context) {
 }
 
 func (d *Dispatcher) keepClaims(ctx context.Context, jobs []*job) error {
-	if len(jobs) == 0 {
-		return nil
-	}
 	now := time.Now()
-	claims, err := d.Store.Claims(ctx, mapped(jobs, func(j *job) uuid.UUID { return j.run.ID }))
+	changed, err := d.Store.ChangedClaims(ctx, claimsOf(mapped(jobs, runOf)))
 	if err != nil {
 		return err
 	}
 	unwanted, ageing := map[*job]bool{}, map[uuid.UUID]*job{}
-	var toRenew []schedule.Claim
 	for _, j := range jobs {
-		claim := claims[j.run.ID]
-		mine := claim.Token == j.run.Token
-		if !mine || claim.StopReason != "" {
+		claim, isChanged := changed[j.run.ID]
+		if isChanged {
 			unwanted[j] = true
 		}
-		if mine && now.Sub(j.renewedAt) > d.Lease/5 {
-			toRenew, ageing[j.run.ID] = append(toRenew, claim), j
+		if (!isChanged || claim.Token == j.run.Token) && now.Sub(j.renewedAt) > d.Lease/5 {
+			ageing[j.run.ID] = j
 		}
 	}
 	d.pool.abandon(unwanted)
-	renewed, err := d.Store.RenewClaims(ctx, toRenew, d.Lease)
+	renewed, err := d.Store.RenewClaims(ctx, claimsOf(mapped(slices.Collect(maps.Values(ageing)), runOf)), d.Lease)
 	if err != nil {
 		return err
 	}

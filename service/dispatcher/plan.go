@@ -49,7 +49,8 @@ func (s *shares) depth(line *lineShare, now time.Time) int {
 	case line.Apart || obtainable(source) == 0:
 		return 0
 	case line.quick.at(now) > 0:
-		return 2 * line.quick.at(now)
+		// Going by its own count alone, a line that got few turns would never be given enough to take more.
+		return max(2*line.quick.at(now), min(2*s.workers, s.quick.at(now)))
 	case s.quick.at(now) > 0 && (source.running < obtainable(source) || source.quick.at(now) > 0):
 		// Workers pass straight from one buffered run to the next, so only a line in the buffer gets a turn.
 		return 1

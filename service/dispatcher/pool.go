@@ -30,6 +30,8 @@ type job struct {
 	startBy time.Time
 	// renewedAt belongs to the lease loop.
 	renewedAt time.Time
+	// begun belongs to the record loop. It is set once a start may have been recorded.
+	begun bool
 
 	// The rest is guarded by the pool's lock.
 	bufferedAt time.Time

@@ -25,6 +25,9 @@ func (d *Dispatcher) recordLoop(ctx context.Context) {
 		}
 		err := bisect(batch, func(part []report) error { return d.record(ctx, part) }, func(r report, err error) {
 			d.Logger.Error("a run could not be recorded, and will be taken over", "execution", r.job.run.ID, "error", err)
+			if r.job.run.Stage == schedule.Reserved {
+				d.reserve.drop() // it has no lease of its own to run out
+			}
 		})
 		if batch = d.settle(batch, err == nil); d.reports.length() > batchSize {
 			d.pool.hungry.ring() // claims may have stopped for this
@@ -59,39 +62,73 @@ func tell(recorded chan<- bool, ok bool) {
 	}
 }
 
-// record applies, in one transaction, the reports whose claims are still good.
+// record applies the reports whose claims are still good.
 // It is safe to repeat: an outcome that has been recorded has no claim.
 func (d *Dispatcher) record(ctx context.Context, batch []report) error {
-	batch = latestReports(batch)
+	var prepared, rest []report
+	for _, r := range latestReports(batch) {
+		if r.job.run.PreparedOn != nil && !r.job.begun && r.outcome.Succeeded() {
+			prepared = append(prepared, r)
+		} else {
+			rest = append(rest, r)
+		}
+	}
+	if err := d.recordPrepared(ctx, prepared); schedule.CodeOf(err) == schedule.Stale {
+		rest = append(rest, prepared...)
+	} else if err != nil {
+		return err
+	}
+	return d.recordLocked(ctx, rest)
+}
+
+// recordPrepared records successes without reading anything, on the schedules as the node left them.
+// If any of those has changed, it records none.
+func (d *Dispatcher) recordPrepared(ctx context.Context, batch []report) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	return d.apply(ctx, func(_ schedule.Store, changes *schedule.Changes) error {
+		for _, r := range batch {
+			changes.Finish(new(*r.job.run.PreparedOn), new(*r.job.run), *r.outcome)
+		}
+		return nil
+	})
+}
+
+func (d *Dispatcher) recordLocked(ctx context.Context, batch []report) error {
+	if len(batch) == 0 {
+		return nil
+	}
 	runs := mapped(batch, func(r report) *schedule.Run { return r.job.run })
 	return d.apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
 		schedules, err := lockSchedulesOf(ctx, tx, runs)
 		if err != nil {
 			return err
 		}
-		claims, err := tx.Claims(ctx, executionsOf(runs))
+		changed, err := tx.ChangedClaims(ctx, claimsOf(runs))
 		if err != nil {
 			return err
 		}
-		var needLeases []schedule.Claim
+		var needLeases []*schedule.Run
 		for _, r := range batch {
-			run, claim := new(*r.job.run), claims[r.job.run.ID]
-			if run.StopReason = claim.StopReason; claim.Token != run.Token {
+			run := new(*r.job.run)
+			claim, isChanged := changed[run.ID]
+			if run.StopReason = claim.StopReason; isChanged && claim.Token != run.Token {
 				continue
 			}
 			if r.outcome != nil {
 				changes.Finish(schedules[run.Schedule], run, *r.outcome)
 				continue
 			}
+			r.job.begun = true
 			if changes.Begin(schedules[run.Schedule], run, r.begun); run.Stage == schedule.Reserved {
-				needLeases = append(needLeases, claim)
+				needLeases = append(needLeases, run)
 			}
 			if r.recorded != nil {
 				tx.AfterCommit(func() { tell(r.recorded, true) })
 			}
 		}
-		_, err = tx.RenewClaims(ctx, needLeases, d.Lease)
-		return err
+		return tx.ClaimReserved(ctx, claimsOf(needLeases), d.Lease)
 	})
 }
 

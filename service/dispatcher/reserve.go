@@ -1,8 +1,6 @@
 package dispatcher
 
 import (
-	"context"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -148,93 +146,4 @@ func (r *reserve) take(line schedule.Line, limit int) []*schedule.Run {
 	}
 	r.count -= len(runs)
 	return runs
-}
-
-// apply is Ledger.Apply for a transaction that may prepare runs for this node.
-func (d *Dispatcher) apply(ctx context.Context, decide func(schedule.Store, *schedule.Changes) error) error {
-	var made *schedule.Changes
-	err := d.ledger.Apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
-		token, open := d.reserve.offer()
-		made, changes.Reservation = changes, schedule.Reservation{Token: token, Wants: func(line schedule.Line) bool {
-			return open && !d.pool.isSlow(line)
-		}}
-		return decide(tx, changes)
-	})
-	switch {
-	case made == nil || len(made.Reserved) == 0:
-	case err == nil:
-		d.reserve.add(made.Reserved)
-	default:
-		d.reserve.drop() // it may have committed, and left runs that the node does not know it holds
-	}
-	return err
-}
-
-// unreserve hands a line's due runs back to the store, where they take their turns with everyone's.
-func (d *Dispatcher) unreserve(line schedule.Line) {
-	d.pool.giveUp(jobsOf(d.reserve.take(line, math.MaxInt)))
-}
-
-// reservationLease is short, so that a dead node delays its slots only a little. Losing a reservation costs nothing.
-func (d *Dispatcher) reservationLease() time.Duration { return 3 * d.heartbeat() }
-
-// reserveLoop renews the node's reservation.
-func (d *Dispatcher) reserveLoop(ctx context.Context) {
-	loop{name: "reserve", every: d.heartbeat(), pass: func(ctx context.Context) (bool, error) {
-		ctx, cancel := context.WithTimeout(ctx, d.reservationLease())
-		defer cancel()
-		token := d.reserve.renewable()
-		until := time.Now().Add(d.reservationLease())
-		var err error
-		if !d.Sole {
-			err = d.Store.RenewReservation(ctx, schedule.Lease{Token: token, Length: d.reservationLease()}, time.Time{})
-		}
-		if err == nil {
-			d.reserve.renewed(token, until)
-		}
-		return false, err
-	}}.run(ctx, d.Logger)
-}
-
-// releaseLapsed frees the runs that are reserved under tokens which nobody renews.
-// Those that were never started can go at any time, as nothing is lost with them.
-func (d *Dispatcher) releaseLapsed(ctx context.Context, startedToo bool) error {
-	for {
-		own, _ := d.reserve.offer()
-		lapsed, startedThrough, err := d.Store.LapsedReservation(ctx, own, startedToo, batchSize)
-		if err != nil || len(lapsed) == 0 {
-			return err
-		}
-		err = d.ledger.Apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
-			schedules, err := lockSchedulesOf(ctx, tx, lapsed)
-			if err != nil {
-				return err
-			}
-			runs, err := tx.Runs(ctx, executionsOf(lapsed))
-			for _, run := range runs {
-				if run.Stage == schedule.Reserved { // it may have begun before the lock
-					changes.Release(schedules[run.Schedule], run, !run.ScheduledAt.After(startedThrough))
-				}
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// endReservation frees what a stopping node has reserved, so that the other nodes run it on time.
-func (d *Dispatcher) endReservation(ctx context.Context) error {
-	// Those that it has started get leases of their own first.
-	started := mapped(d.pool.jobs(), func(j *job) schedule.Claim { return schedule.Claim{Execution: j.run.ID, Token: j.run.Token} })
-	if _, err := d.Store.RenewClaims(ctx, started, d.Lease); err != nil {
-		return err
-	}
-	token, _ := d.reserve.offer()
-	d.reserve.drop()
-	if err := d.Store.RenewReservation(ctx, schedule.Lease{Token: token}, time.Time{}); err != nil {
-		return err
-	}
-	return d.releaseLapsed(ctx, true)
 }

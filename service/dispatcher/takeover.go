@@ -39,10 +39,12 @@ func (d *Dispatcher) takeOverLoop(ctx context.Context) {
 		if steady < min(patience, d.reservationLease()) {
 			return false, nil
 		}
-		if err := d.releaseLapsed(ctx, true); err != nil || steady < patience {
-			return false, err
+		released, err := d.releaseLapsed(ctx, true)
+		if err != nil || steady < patience {
+			return released, err
 		}
-		return d.takeOver(ctx)
+		tookOver, err := d.takeOver(ctx)
+		return released || tookOver, err
 	}}.run(ctx, d.Logger)
 }
 

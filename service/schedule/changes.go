@@ -31,8 +31,8 @@ type Changes struct {
 }
 
 type seenSchedule struct {
-	dueBefore time.Time
-	written   bool
+	before  State
+	written bool
 	// timerSpent is set if the schedule's timer has gone off, so that it needs another even if it is unchanged.
 	timerSpent bool
 }
@@ -40,6 +40,8 @@ type seenSchedule struct {
 // Writes is the rows that a transaction changes.
 type Writes struct {
 	Created, Touched []*Schedule
+	// OnlyTallies is set if the touched schedules have changed only as a success changes them.
+	OnlyTallies bool
 	// Revisions are new. Each also renames its schedule.
 	Revisions []Revision
 	Deleted   []uuid.UUID
@@ -106,13 +108,15 @@ func (c *Changes) save(ctx context.Context, tx Store) error {
 	if err := c.tallyBackfills(ctx, tx); err != nil {
 		return err
 	}
+	c.OnlyTallies = len(c.Revisions) == 0
 	for s, seen := range c.seen {
 		if seen.written {
 			s.closeIfSpent(c.Now)
 		}
-		if c.prepare(s); !s.DueAt.IsZero() && (seen.timerSpent || !s.DueAt.Equal(seen.dueBefore) || !s.DueAt.After(c.Now)) {
+		if c.prepare(s); !s.DueAt.IsZero() && (seen.timerSpent || !s.DueAt.Equal(seen.before.DueAt) || !s.DueAt.After(c.Now)) {
 			c.Timers = append(c.Timers, Timer{Kind: SlotTimer, ID: s.ID, At: c.nextLook(s)})
 		}
+		c.OnlyTallies = c.OnlyTallies && s.withoutTallies() == seen.before.withoutTallies()
 	}
 	if err := tx.Write(ctx, &c.Writes); err != nil {
 		return err
@@ -130,7 +134,7 @@ func (c *Changes) nextLook(s *Schedule) time.Time {
 
 func (c *Changes) see(s *Schedule) *seenSchedule {
 	if c.seen[s] == nil {
-		c.seen[s] = &seenSchedule{dueBefore: s.DueAt}
+		c.seen[s] = &seenSchedule{before: s.State}
 	}
 	return c.seen[s]
 }

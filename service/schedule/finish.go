@@ -21,6 +21,11 @@ type Outcome struct {
 	Crashed bool
 }
 
+// Succeeded reports whether there is an outcome, and it is a success.
+func (o *Outcome) Succeeded() bool {
+	return o != nil && !o.Attempt.FinishedAt.IsZero() && o.Attempt.Error == nil
+}
+
 // Crashed returns the outcome of a run whose node's lease ran out.
 func Crashed(run *Run, now time.Time) Outcome {
 	attempt, running := run.OpenAttempt()

@@ -26,15 +26,15 @@ func (c *Changes) newRun(s *Schedule, trigger Trigger, scheduledAt time.Time) *R
 }
 
 // join counts a new run in a lane.
-func (c *Changes) join(s *Schedule, run *Run, lane Lane) {
+func (s *Schedule) join(run *Run, lane Lane) {
 	run.Line, run.Lane = s.line(), lane
 	s.Unfinished[lane]++
-	c.UsageOf(s.Tenant).UnfinishedRuns++
 }
 
 // enqueue puts a new run at the back of a lane.
 func (c *Changes) enqueue(s *Schedule, run *Run, lane Lane) {
-	if c.join(s, run, lane); lane == ParallelLane || s.Unfinished[lane] == 1 {
+	c.UsageOf(s.Tenant).UnfinishedRuns++
+	if s.join(run, lane); lane == ParallelLane || s.Unfinished[lane] == 1 {
 		c.makeReady(run)
 	}
 }

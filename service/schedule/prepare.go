@@ -35,8 +35,8 @@ func (c *Changes) prepare(s *Schedule) {
 	c.touch(s)
 	before := s.LastSlot
 	run := c.admit(s, table, s.NextSlot)
-	c.join(s, run, s.liveLane())
-	run.Stage, run.Token = Reserved, c.Reservation.Token
+	s.join(run, s.liveLane())
+	run.Stage, run.Token, run.PreparedOn = Reserved, c.Reservation.Token, s
 	s.Prepared, s.SlotBeforePrepared = run.ID, before
 	c.Reserved = append(c.Reserved, run)
 }
@@ -58,19 +58,19 @@ func (c *Changes) unprepare(s *Schedule) {
 	c.touch(s)
 	c.Unprepared = append(c.Unprepared, s.Prepared)
 	c.Met = append(c.Met, Deadline{Schedule: s.ID, ScheduledAt: s.LastSlot, At: s.LastSlot})
-	c.UsageOf(s.Tenant).UnfinishedRuns--
 	s.Unfinished[s.liveLane()]--
 	s.HistoryLength--
 	s.Ticks--
 	s.ScheduledRuns--
 	s.NextSlot, s.DueAt, s.LastSlot = s.LastSlot, s.LastSlot, s.SlotBeforePrepared
-	c.commit(s)
+	s.Prepared, s.SlotBeforePrepared = uuid.Nil, time.Time{}
 }
 
-// commit makes a prepared run an ordinary one, that can no longer be taken back.
+// commit makes a prepared run an ordinary one, that can no longer be taken back and counts against the quota.
 func (c *Changes) commit(s *Schedule) {
 	if s.Prepared != uuid.Nil {
 		c.touch(s)
+		c.UsageOf(s.Tenant).UnfinishedRuns++
 		s.Prepared, s.SlotBeforePrepared = uuid.Nil, time.Time{}
 	}
 }
@@ -81,12 +81,17 @@ func (c *Changes) commitIf(s *Schedule, run *Run) {
 	}
 }
 
-// Release frees a reserved run whose node has gone. If the node never came to start it, and nothing
-// has been built on it, its slot is fired afresh, so that the catch-up rule applies as usual.
+// Release frees a reserved run whose node has gone. If the node never came to start it, and
+// it is not simply the slot that is due now, its slot is fired afresh, under the catch-up rule.
 func (c *Changes) Release(s *Schedule, run *Run, mayHaveStarted bool) {
-	if !mayHaveStarted && s.Prepared == run.ID && s.Status == Active {
+	late := c.Now.Sub(run.ScheduledAt)
+	dueNow := late >= 0 && late <= LateAfter && (s.NextSlot.IsZero() || s.NextSlot.After(c.Now))
+	switch {
+	case run.Status == Running:
+		c.Finish(s, run, Crashed(run, c.Now))
+	case mayHaveStarted || dueNow || s.Prepared != run.ID || s.Status != Active:
+		c.Finish(s, run, Outcome{})
+	default:
 		c.unprepare(s)
-		return
 	}
-	c.Finish(s, run, Outcome{})
 }

@@ -17,8 +17,10 @@ type Schedule struct {
 
 // State is the part of a schedule that its runs change.
 type State struct {
-	ID           uuid.UUID
-	Tenant       TenantID
+	ID     uuid.UUID
+	Tenant TenantID
+	// Version counts the writes of this state. One that was read without a lock is written only if it still matches.
+	Version      int64
 	Revision     int
 	Status       Status
 	StatusReason string
@@ -63,6 +65,14 @@ type Statistics struct {
 	LastExecutedAt             time.Time
 	LastExecutionStatus        ExecutionStatus
 	LastExecutionID            uuid.UUID
+}
+
+// withoutTallies blanks what a run's success changes.
+func (s State) withoutTallies() State {
+	s.Unfinished[SerialLane], s.Unfinished[ParallelLane] = 0, 0
+	s.Prepared, s.SlotBeforePrepared, s.LastSuccess = uuid.Nil, time.Time{}, time.Time{}
+	s.Statistics = Statistics{FailureCount: s.FailureCount, ConsecutiveFailures: s.ConsecutiveFailures}
+	return s
 }
 
 // NewID returns an id that sorts by the time of its making.

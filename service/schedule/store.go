@@ -16,7 +16,8 @@ type Store interface {
 	Atomically(ctx context.Context, work func(tx Store) error) error
 	// AfterCommit defers a call until the transaction has committed.
 	AfterCommit(call func())
-	// Write returns a Conflict error if a schedule's name is taken.
+	// Write returns a Conflict error if a schedule's name is taken, and a Stale one if a touched schedule has
+	// been written since it was read. It locks those in id order, before anything else.
 	Write(ctx context.Context, writes *Writes) error
 
 	ScheduleStore
@@ -85,7 +86,7 @@ type HistoryStore interface {
 	Delivery(ctx context.Context, tenant TenantID, id uuid.UUID) (*Delivery, error)
 	// DueDeadlines lists, across tenants, the deadlines that have passed.
 	DueDeadlines(ctx context.Context, now time.Time, limit int) ([]Deadline, error)
-	// TakeDeadlines removes deadlines, and returns those that were still there, by schedule and earliest first.
+	// TakeDeadlines, in a transaction, removes deadlines, and returns those that were still there, by schedule and earliest first.
 	TakeDeadlines(ctx context.Context, deadlines []Deadline) (map[uuid.UUID][]Deadline, error)
 }
 
@@ -119,11 +120,13 @@ type QueueStore interface {
 	Backlog(ctx context.Context, after *Line, limit int) ([]Backlog, error)
 	// ClaimRuns claims up to the wanted number from each line, by priority and then scheduled time.
 	ClaimRuns(ctx context.Context, wanted map[Line]int, lease Lease) (map[Line][]*Run, error)
-	// Claims returns the present claims on those of the executions that are claimed.
-	Claims(ctx context.Context, executions []uuid.UUID) (map[uuid.UUID]Claim, error)
+	// ChangedClaims returns, as they now are, those of the claims that have another token or none, or are asked to stop.
+	ChangedClaims(ctx context.Context, claims []Claim) (map[uuid.UUID]Claim, error)
 	// RenewClaims returns the executions that it renewed: those whose tokens still match, unless they were busy.
 	// A reserved run thereby becomes a claimed one.
 	RenewClaims(ctx context.Context, claims []Claim, length time.Duration) ([]uuid.UUID, error)
+	// ClaimReserved is RenewClaims for a transaction that has locked the runs' schedules. It passes over none.
+	ClaimReserved(ctx context.Context, claims []Claim, length time.Duration) error
 	// TakeOverRuns claims runs whose leases have run out. Permits that have run out count until it is called.
 	TakeOverRuns(ctx context.Context, lease Lease, limit int) ([]*Run, error)
 	// RenewReservation keeps the runs that are reserved under the lease's token from lapsing.

@@ -1,0 +1,98 @@
+package dispatcher_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"qsched/service/schedule"
+	"qsched/service/scheduling"
+)
+
+// prepared reports whether the schedule's next run has been prepared, which the API does not show.
+func (j job) prepared() bool {
+	return must(j.store.Schedule(j.t.Context(), j.tenant, j.id)).Prepared != [16]byte{}
+}
+
+func TestPreparedRunIsInvisible(t *testing.T) {
+	scenario(t, func(c *cluster) {
+		c.start()
+		must(c.api().SetTenant(c.t.Context(), operator(acme), acme, fields{"maxWaitingExecutions": 1}.json()))
+		report, other := c.create("report", nil, every(20*second)), c.create("other", nil, byHand)
+		c.runTo(19 * second)
+		equal(c, "prepared", report.prepared(), true)
+		report.wantHistory()
+		equal(c, "nextScheduledAt", report.view().NextScheduledAt.String(), c.timeAt(20*second))
+		equal(c, "waiting executions", c.usage(acme).UnfinishedRuns, 0)
+		other.trigger()
+		c.runTo(21 * second)
+		report.wantSent("20s")
+	})
+}
+
+func TestChangeJustBeforeAPreparedSlotWins(t *testing.T) {
+	for name, test := range map[string]struct {
+		change func(job)
+		sent   int
+	}{
+		"pause":  {func(j job) { j.do(scheduling.Pause) }, 0},
+		"delete": {job.delete, 0},
+		"edit":   {func(j job) { j.patch(fields{"startTime": j.timeAt(22 * second)}) }, 1},
+		"suspension": {func(j job) {
+			must(j.api().SetTenant(j.t.Context(), operator(acme), acme, fields{"suspended": true}.json()))
+		}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(c *cluster) {
+				c.start()
+				report := c.create("report", nil, every(20*second))
+				c.runTo(20*second - time.Microsecond)
+				equal(c, "prepared", report.prepared(), true)
+				c.setTimersAway(true) // so that no signal helps
+				test.change(report)
+				c.runTo(22*second - ms)
+				report.wantSent()
+				c.runTo(25 * second)
+				equal(c, "statements", len(report.sent()), test.sent)
+			})
+		})
+	}
+}
+
+func TestPreparedSlotOfADeadNodeFollowsTheCatchUpRule(t *testing.T) {
+	scenario(t, func(c *cluster) {
+		doomed := c.start()
+		report := c.create("report", nil, every(5*second))
+		c.runTo(5*second - ms)
+		equal(c, "prepared", report.prepared(), true)
+		doomed.become(crashed)
+		c.runTo(16 * second)
+		c.start()
+		c.runTo(17 * second)
+		report.wantSent("15s at 16s")
+		history := report.history()
+		equal(c, "the missed slots", []schedule.ExecutionStatus{history[0].Status, history[1].Status}, []schedule.ExecutionStatus{schedule.Skipped, schedule.Success})
+		equal(c, "the tick", *history[1].Tick, 1)
+	})
+}
+
+func TestLinesBeyondOnePageAreReachedAtOnce(t *testing.T) {
+	scenario(t, func(c *cluster) {
+		c.start()
+		for i := range 600 {
+			tenant := schedule.TenantID(fmt.Sprintf("a%03d", i))
+			stuck := c.createFor(tenant, string(tenant), nil, byHand)
+			c.check(c.store.Atomically(c.t.Context(), func(tx schedule.Store) error {
+				api := c.api()
+				api.Store = tx
+				must(api.Trigger(c.t.Context(), operator(tenant), stuck.id, nil))
+				return tx.SaveTenant(c.t.Context(), schedule.Tenant{ID: tenant, Suspended: true})
+			}))
+		}
+		last := c.createFor(globex, "last", nil, byHand)
+		c.runTo(1100 * ms)
+		last.trigger()
+		c.runTo(1200 * ms)
+		last.wantSent("1.1s")
+	})
+}
