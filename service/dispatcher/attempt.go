@@ -20,7 +20,7 @@ func (d *Dispatcher) attempt(ctx context.Context, j *job) schedule.Outcome {
 	ctx, cancel := context.WithTimeoutCause(ctx, policy.Timeout(), errTimeout)
 	defer cancel()
 
-	w := &watcher{ctx: ctx, job: j, reports: d.reports, attempt: schedule.Attempt{Node: d.Node}}
+	w := &watcher{ctx: ctx, job: j, reports: d.reports, patience: d.Lease / 3, attempt: schedule.Attempt{Node: d.Node}}
 	var outcome schedule.Outcome
 	failure := d.execute(ctx, w, &outcome)
 	outcome.Attempt = w.end()
@@ -77,9 +77,10 @@ func (d *Dispatcher) execute(ctx context.Context, w *watcher, outcome *schedule.
 // watcher follows an attempt, and reports that it is under way.
 type watcher struct {
 	rows
-	ctx     context.Context
-	job     *job
-	reports *inbox[report]
+	ctx      context.Context
+	job      *job
+	reports  *inbox[report]
+	patience time.Duration
 
 	mu      sync.Mutex
 	attempt schedule.Attempt
@@ -101,12 +102,13 @@ func (w *watcher) Sending() *schedule.Failure {
 }
 
 // recordStart returns once the store knows that the statement may have been sent.
+// An answer that took long is not trusted: the node may have been frozen, and the run taken over since.
 func (w *watcher) recordStart() *schedule.Failure {
-	recorded := make(chan bool, 1)
+	asked, recorded := time.Now(), make(chan bool, 1)
 	w.reports.add(report{job: w.job, begun: w.attempt, recorded: recorded})
 	select {
 	case ok := <-recorded:
-		if ok {
+		if ok && time.Since(asked) < w.patience {
 			return nil
 		}
 	case <-w.ctx.Done():

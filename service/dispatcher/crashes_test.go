@@ -268,3 +268,22 @@ func TestIdleNodeStopsAtOnce(t *testing.T) {
 		report.wantSent("10s")
 	})
 }
+
+func TestNodeFrozenBeforeSendingAWriteDoesNotSendItAfterTakeover(t *testing.T) {
+	scenario(t, func(c *cluster) {
+		c.latency = func() time.Duration { return 10 * ms }
+		sleeper := c.start()
+		load := c.create("load", nil, writes, byHand)
+		load.trigger()
+		for load.history()[0].Status != schedule.Running {
+			c.runTo(c.now() + ms)
+		}
+		sleeper.become(frozen) // its start is recorded, and the answer is on its way
+		c.start()
+		c.runTo(25 * second)
+		sleeper.become(healthy)
+		c.runTo(30 * second)
+		load.wantHistory("0s UNKNOWN")
+		load.wantSent()
+	})
+}
