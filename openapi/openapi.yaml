@@ -662,9 +662,9 @@ paths:
       operationId: getLinkedResult
       tags: [Node]
       summary: Download a result by a signed link
-      description: Notices carry these links. The signature stands in for a token, for this execution alone.
+      description: Notices carry these links. The signature stands in for a token, for this execution alone. Unknown parameters are ignored.
       security: []
-      parameters:
+      parameters: &linkParameters
         - *id
         - {name: tenant, in: query, required: true, schema: {type: string}}
         - {name: expires, in: query, required: true, description: Unix time., schema: {type: integer, format: int64}}
@@ -676,6 +676,18 @@ paths:
       responses:
         <<: [*problems, *notFound, *gone]
         "200": *result
+    head:
+      operationId: checkLinkedResult
+      tags: [Node]
+      summary: See that a signed link works
+      security: []
+      parameters: *linkParameters
+      responses:
+        "200": {description: The headers of the download.}
+        "403": {description: The link is not valid.}
+        "404": {description: There is no such result.}
+        "410": {description: The link or the result has expired.}
+        default: {description: Any other status that `GET` would give.}
   /healthz:
     get:
       operationId: getHealth
@@ -977,7 +989,7 @@ components:
         description: &description {type: string, maxLength: 4000}
         owner: {type: string, maxLength: 255, description: "The user that it runs as: its creator, unless an admin names another. A change cancels what has not started."}
         paused: {type: boolean, writeOnly: true, description: "True saves it as `PAUSED`, and false resumes it if it is."}
-        access: {type: string, enum: [READ, WRITE], description: From the statement by default. A `READ` runs read-only.}
+        access: {type: string, enum: [READ, WRITE], description: From the statement by default; required if no engine knows its first word. A `READ` runs read-only.}
         idempotent: {type: boolean, default: false, description: Lets a `WRITE` whose outcome was lost be sent again.}
         catchUp:
           type: string
@@ -1001,7 +1013,7 @@ components:
         notificationEmails: {<<: *textOrList, description: "Split on commas, semicolons and line ends; `Name <a@example.com>` is fine. At most 100 by default. Read back as one string."}
         failureEmails: {<<: *textOrList, description: "Who is told of failures: by default `notificationEmails`, else the owner."}
         attachResult: {type: string, enum: [CSV, XLSX], description: A result that is too large is linked instead.}
-        webhooks: {type: array, items: {$ref: "#/components/schemas/Webhook"}, description: At most 10 by default.}
+        webhooks: {type: array, items: {anyOf: [{$ref: "#/components/schemas/Webhook"}, {type: string}]}, description: At most 10 by default. A bare URL is read back as an object.}
         alert: {$ref: "#/components/schemas/Alert"}
         deadlineSeconds: {type: integer, minimum: 1, maximum: 31622400, description: Notifies if a slot has no success this long after it was due.}
         id: &ownId {type: string, format: uuid, readOnly: true}
@@ -1055,7 +1067,7 @@ components:
         ids: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Id"}}
         filter:
           <<: *object
-          description: In place of `ids`, with the meanings of the list's parameters. An empty one picks all, and is refused for `delete`.
+          description: In place of `ids`, with the meanings of the list's parameters. An empty one picks all, and is refused for `delete`. With an `Idempotency-Key` it may pick at most 10,000.
           properties:
             status: {$ref: "#/components/schemas/TextOrList"}
             q: {type: string}
@@ -1078,7 +1090,7 @@ components:
         from: {type: string, description: "Inclusive. Without an offset, it is in the schedule's zone."}
         to: {type: string, description: "Inclusive. A date alone means all of that day. The span may hold 100,000 slots by default."}
         dryRun: {type: boolean, default: false, description: "Count and list the slots, and run nothing."}
-        rerun: {type: boolean, default: false, description: Include slots that have succeeded.}
+        rerun: {type: boolean, default: false, description: "Include slots that have succeeded, and writes whose outcome is `UNKNOWN`."}
         force: {type: boolean, default: false, description: Run SQL that uses no slot value.}
     Backfill:
       <<: *object
@@ -1120,7 +1132,7 @@ components:
         scheduleId: *anId
         revision: *revision
         trigger: {type: string, enum: [SCHEDULE, MANUAL, BACKFILL]}
-        tick: {<<: *count, nullable: true, description: Numbers the scheduled runs from 1.}
+        tick: {<<: *count, nullable: true, description: "Numbers the scheduled runs from 1. Null for others, whose SQL sees 0."}
         backfillId: *anId
         retryOf: *anId
         runAs: {type: string, description: "Whose rights it has, and so who may read its result."}

@@ -55,8 +55,8 @@ func demoCommand() *cobra.Command {
 const demoGreeting = `qsched is running at %[1]s, with sample orders and three schedules.
 Paste this into another terminal to read a stored result:
 
-export QSCHED_URL=%[1]s QSCHED_TOKEN=%[2]s
-curl -H "Authorization: Bearer $QSCHED_TOKEN" -H "X-Tenant-ID: %[3]s" "$QSCHED_URL/v1/schedules/%[4]s/result?format=csv"
+export QSCHED_URL=%[1]s QSCHED_TENANT=%[3]s QSCHED_TOKEN=%[2]s
+curl -H "Authorization: Bearer $QSCHED_TOKEN" -H "X-Tenant-ID: $QSCHED_TENANT" "$QSCHED_URL/v1/schedules/%[4]s/result?format=csv"
 
 /v1/schedules lists the schedules, and /openapi.yaml describes every call.
 State, results and mail are in %[5]s. Ctrl-C stops it.

@@ -13,10 +13,17 @@ import (
 	"qsched/repository"
 )
 
+const jwtSecretFile = "jwt-secret"
+
+func (s *settings) hasJWTSecretFile() bool {
+	_, err := os.Stat(filepath.Join(s.dataDir, jwtSecretFile))
+	return err == nil
+}
+
 // loadJWTSecret gives embedded mode a secret of its own, unless an identity provider is to be the only way in.
 func (s *settings) loadJWTSecret() (err error) {
 	if s.jwtSecret == "" && s.auth.JWKSURL == "" && !s.isCluster() {
-		s.jwtSecret, err = generatedKey(s.dataDir, "jwt-secret")
+		s.jwtSecret, err = generatedKey(s.dataDir, jwtSecretFile)
 	}
 	s.auth.Secret = []byte(s.jwtSecret)
 	return err

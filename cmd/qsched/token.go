@@ -12,6 +12,8 @@ import (
 	"qsched/service/schedule"
 )
 
+const newSecretNote = "Made a new secret in %s, which had none. A node with another data folder will refuse this token: name that folder with --data-dir.\n"
+
 func tokenCommand() *cobra.Command {
 	s, identity := &settings{}, pflag.NewFlagSet("settings", pflag.ContinueOnError)
 	s.registerIdentity(identity)
@@ -21,8 +23,15 @@ func tokenCommand() *cobra.Command {
 		Use: "token --tenant TENANT --user USER [--role ROLE]", Short: "Print a JWT", Args: cobra.NoArgs,
 		Long: "Print a JWT, signed with QSCHED_JWT_SECRET or else with the secret in the data folder.",
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := errors.Join(readEnvironment(identity), s.loadJWTSecret()); err != nil {
+			if err := readEnvironment(identity); err != nil {
 				return err
+			}
+			hadSecret := s.hasJWTSecretFile()
+			if err := s.loadJWTSecret(); err != nil {
+				return err
+			}
+			if !hadSecret && s.hasJWTSecretFile() {
+				fmt.Fprintf(command.ErrOrStderr(), newSecretNote, s.dataDir)
 			}
 			if s.jwtSecret == "" {
 				return errors.New("QSCHED_JWT_SECRET is not set; give the one that the nodes have")

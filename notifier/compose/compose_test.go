@@ -97,7 +97,7 @@ var eventCases = []mailCase{
 		name: "failed-while-paused", change: func(n *notice) {
 			n.ScheduleStatus, n.NextScheduledAt, n.Execution.Trigger = schedule.Paused, time.Time{}, schedule.ByHand
 		},
-		subject: "Daily Revenue Report failed", has: []string{"is paused", "By hand"}, lacks: []string{"next run", "more failure"},
+		subject: "Daily Revenue Report failed", has: []string{"is paused", "Trigger", "Run by hand"}, lacks: []string{"next run", "more failure"},
 	},
 	{
 		name: "unknown", change: func(n *notice) { n.Event = schedule.EventUnknown; loseReply(n) },

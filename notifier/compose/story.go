@@ -87,7 +87,7 @@ func (s *story) runFacts() []fact {
 	}
 	facts := []fact{{"Due", s.when(run.ScheduledAt)}}
 	if run.Trigger == schedule.ByHand {
-		facts = append(facts, fact{"Started", "By hand"})
+		facts = append(facts, fact{"Trigger", "Run by hand"})
 	}
 	if !run.StartedAt.IsZero() && !run.FinishedAt.IsZero() {
 		facts = append(facts, fact{"Ended", s.when(run.FinishedAt)}, fact{"Took", duration(run.FinishedAt.Sub(run.StartedAt))})

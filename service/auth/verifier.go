@@ -95,7 +95,8 @@ func explainSignature(err error) error {
 	if errors.Is(err, jwt.ErrTokenMalformed) {
 		return refuse("the token is not a JWT; send all three of its dot-separated parts, without quotes")
 	}
-	return refuse("the token's signature is not valid; it was changed, or signed with a key that this server does not trust")
+	return refuse("the token's signature is not valid; it was changed, or signed with a key that this server does not trust " +
+		"(give qsched token the server's --data-dir, or its QSCHED_JWT_SECRET)")
 }
 
 func explainClaims(err error) error {

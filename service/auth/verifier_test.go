@@ -20,7 +20,7 @@ func TestRefusedTokens(t *testing.T) {
 		{"not a JWT", "hunter2", "not a JWT"},
 		{"too large", strings.Repeat("x", 70_000), "64 KiB"},
 		{"changed", good[0] + "." + other[1] + "." + good[2], "signature is not valid"},
-		{"another secret", signer{method: jwt.SigningMethodHS256, key: []byte("other")}.token(t, nil), "signature is not valid"},
+		{"another secret", signer{method: jwt.SigningMethodHS256, key: []byte("other")}.token(t, nil), "--data-dir"},
 		{"unsigned", signer{method: jwt.SigningMethodNone, key: jwt.UnsafeAllowNoneSignatureType}.token(t, nil), "takes HS256"},
 		{"HS512", signer{method: jwt.SigningMethodHS512, key: testSecret}.token(t, nil), "takes HS256"},
 		{"just expired", with("exp", fromNow(-time.Second)), "has expired"},

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"qsched/service/recurrence"
 )
 
 // MaxDates is the most dates that one calendar may hold.
@@ -76,7 +78,7 @@ func isMidnight(digits, half string) bool {
 func readFields(fields []string) (time.Time, error) {
 	text := strings.Replace(strings.Join(fields, " "), "SEPT ", "SEP ", 1)
 	if yearLast.MatchString(text) {
-		return time.Time{}, errors.New("is ambiguous, as either the day or the month may come first; " + dateAdvice)
+		return time.Time{}, errors.New(recurrence.YearLastFault(fields[0], fields[1], fields[2]) + "; " + dateAdvice)
 	}
 	problem := "is not a date; "
 	for _, layout := range dateLayouts {

@@ -25,6 +25,7 @@ func TestParseDateReadsEachSpelling(t *testing.T) {
 func TestParseDateNamesTheCause(t *testing.T) {
 	for cause, texts := range map[string][]string{
 		"may come first; write it as 2027-03-01": {"01/02/2027", "1.2.2027", "27-03-01", "1/2/2027 0:00"},
+		"has its year last":                      {"25/12/2026", "12/25/2026", "1.1.2027"},
 		"does not exist":                         {"2027-02-29", "2027-13-01", "31 April 2027"},
 		"has a time of day":                      {"2027-03-01 09:00", "2027-02-28T23:00:00Z", "1 Mar 2027 12:00 PM", "2027-03-01 12:00"},
 		"is a Monday":                            {"Tuesday 1 March 2027"},

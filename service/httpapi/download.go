@@ -13,6 +13,10 @@ import (
 // stream writes a result. If that fails part-way the connection is cut, so that a part cannot pass for the whole.
 func (s *server) stream(c *gin.Context, d *scheduling.Download) {
 	defer d.Close()
+	if c.Request.Method == http.MethodHead {
+		describeDownload(c, d)
+		return
+	}
 	switch err := resultformat.Write(&downloadWriter{c: c, download: d}, d, d.Options); {
 	case err == nil && !c.Writer.Written():
 		describeDownload(c, d) // an empty file

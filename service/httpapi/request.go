@@ -45,7 +45,7 @@ func (s *server) read(c *gin.Context, r route) (*request, error) {
 	if err := req.readPath(); err != nil {
 		return nil, err
 	}
-	if err := req.readQuery(r.query); err != nil {
+	if err := req.readQuery(r); err != nil {
 		return nil, err
 	}
 	if c.Request.ContentLength == 0 {
@@ -78,14 +78,14 @@ func (r *request) readPath() (err error) {
 }
 
 // readQuery refuses a parameter that the route does not take, rather than ignore a misspelt filter.
-func (r *request) readQuery(allowed []string) (err error) {
-	if r.query, err = url.ParseQuery(r.http.Request.URL.RawQuery); err != nil {
+func (r *request) readQuery(of route) (err error) {
+	if r.query, err = url.ParseQuery(r.http.Request.URL.RawQuery); err != nil && !of.mailed {
 		return schedule.Errorf(schedule.Unreadable, "the query string cannot be read: %v", err)
 	}
 	var bad schedule.FieldErrors
 	for _, name := range slices.Sorted(maps.Keys(r.query)) {
-		if !slices.Contains(allowed, name) {
-			bad.Addf(input.Excerpt(name), "this route has no such parameter%s", input.DidYouMean(name, allowed))
+		if !slices.Contains(of.query, name) && !of.mailed {
+			bad.Addf(input.Excerpt(name), "this route has no such parameter%s", cmp.Or(input.DidYouMean(name, of.query), "; /openapi.yaml lists them"))
 			break
 		}
 		if _, err := strconv.ParseBool(cmp.Or(strings.ToLower(r.param(name)), "true")); err != nil && slices.Contains(switches, name) {

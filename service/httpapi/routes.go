@@ -16,6 +16,8 @@ type route struct {
 	query []string
 	// changesNothing marks a POST that has no use for an idempotency key.
 	changesNothing bool
+	// mailed marks a link that passes through mail scanners, which add parameters of their own.
+	mailed bool
 }
 
 func on(method, path string, serve func(*request) (reply, error), query ...string) route {
@@ -119,10 +121,13 @@ var routes = []route{
 }
 
 // linkedResult is opened by a signature in place of a token.
-var linkedResult = on(get, "/downloads/:id", func(r *request) (reply, error) {
-	link := scheduling.SignedLink{Tenant: r.param("tenant"), Expires: r.param("expires"), Signature: r.param("signature")}
-	return download(r.LinkedResult(r.ctx, r.id, link, r.resultRequest()))
-}, append([]string{"tenant", "expires", "signature"}, resultQuery...)...)
+var linkedResult = route{
+	method: get, path: "/downloads/:id", mailed: true, query: append([]string{"tenant", "expires", "signature"}, resultQuery...),
+	serve: func(r *request) (reply, error) {
+		link := scheduling.SignedLink{Tenant: r.param("tenant"), Expires: r.param("expires"), Signature: r.param("signature")}
+		return download(r.LinkedResult(r.ctx, r.id, link, r.resultRequest()))
+	},
+}
 
 func listSchedules(r *request) (reply, error) {
 	search := scheduling.ScheduleSearch{

@@ -1,8 +1,12 @@
 package httpapi
 
 import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -58,10 +62,21 @@ func served() map[string]takes {
 	for _, r := range New(Config{}).Routes() {
 		all[routeKey(r.Method, r.Path)] = takes{}
 	}
-	for prefix, group := range map[string][]route{"/v1": routes, "": {linkedResult}} {
+	delete(all, "GET /") // a signpost to the document
+	linkHead := linkedResult
+	linkHead.method = http.MethodHead
+	for prefix, group := range map[string][]route{"/v1": routes, "": {linkedResult, linkHead}} {
 		for _, r := range group {
 			all[routeKey(r.method, prefix+r.path)] = takes{slices.Sorted(slices.Values(r.query)), r.method == post && !r.changesNothing}
 		}
 	}
 	return all
+}
+
+func TestRootPointsToTheDocument(t *testing.T) {
+	reply := httptest.NewRecorder()
+	New(Config{Logger: slog.New(slog.DiscardHandler)}).ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+	if reply.Code != http.StatusOK || !strings.Contains(reply.Body.String(), "/openapi.yaml") {
+		t.Errorf("got %d %s", reply.Code, reply.Body)
+	}
 }

@@ -20,8 +20,8 @@ import (
 	"qsched/service/schedule"
 )
 
-// maxComplaints bounds the work on, and the reply to, an object that is nothing like what was expected.
-const maxComplaints = 50
+// MaxComplaints bounds the work on, and the reply to, an object that is nothing like what was expected.
+const MaxComplaints = 50
 
 // Decode fills a struct from a JSON object, by its json tags. Null, like an empty body, sets nothing.
 // It returns an Unreadable error for what is not a JSON object. Otherwise it blames, in bad, each field that is
@@ -36,6 +36,9 @@ func Decode[ReadOnly, T any](body []byte, into *T, bad *schedule.FieldErrors) er
 
 // Nothing is the ReadOnly of an object that has no read-only fields.
 type Nothing struct{}
+
+// Shorthand is an object that may also be sent as the text of its main field.
+type Shorthand interface{ Expand(text string) }
 
 // Clean returns a body as a well-formed JSON object, or else an Unreadable error that says where it is not one.
 func Clean(body []byte) ([]byte, error) {
@@ -97,8 +100,8 @@ func decodeObject(object []byte, into reflect.Value, prefix string, ignored fiel
 		case known:
 			seen[name] = true
 			decodeValue(value, into.FieldByIndex(index), prefix+name, bad)
-		case ignored[name] == nil && len(*bad) < maxComplaints:
-			bad.Addf(prefix+Excerpt(name), "there is no such field%s", DidYouMean(name, fields.names()))
+		case ignored[name] == nil && len(*bad) < MaxComplaints:
+			bad.Addf(prefix+Excerpt(name), "%s", noSuchField(name, fields.names()))
 		}
 	}
 }
@@ -124,11 +127,14 @@ func decodeValue(value json.RawMessage, into reflect.Value, field string, bad *s
 		}
 		return
 	}
+	shorthand, isShorthand := into.Addr().Interface().(Shorthand)
 	switch custom, isCustom := into.Addr().Interface().(json.Unmarshaler); {
 	case isCustom:
 		if err := custom.UnmarshalJSON(value); err != nil {
 			bad.Addf(field, "%v", err)
 		}
+	case isShorthand && value[0] == '"':
+		shorthand.Expand(gjson.ParseBytes(value).Str)
 	case into.Kind() == reflect.Struct && value[0] == '{':
 		decodeObject(value, into, field+".", nil, bad)
 	case into.Kind() == reflect.Slice && into.Type().Elem().Kind() == reflect.Struct && value[0] == '[':
@@ -162,7 +168,7 @@ func decodeObjects(list json.RawMessage, into reflect.Value, field string, bad *
 	}
 	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
 	for i, item := range items {
-		if len(*bad) < maxComplaints {
+		if len(*bad) < MaxComplaints {
 			decodeValue(json.RawMessage(item.Raw), into.Index(i), fmt.Sprintf("%s[%d]", field, i), bad)
 		}
 	}

@@ -64,7 +64,7 @@ func TestDecodeBlames(t *testing.T) {
 		`{"name": "a", "name": "b"}`:        "name: it is given twice; keep one",
 		`{"Name": "a"}`:                     "Name: there is no such field; did you mean name?",
 		`{"cron": null}`:                    "cron: there is no such field; did you mean cronExpression?",
-		`{"hooks": [{}, {"id": "x"}]}`:      "hooks[1].id: there is no such field; did you mean url?",
+		`{"hooks": [{}, {"id": "x"}]}`:      "hooks[1].id: there is no such field; /openapi.yaml lists the fields",
 		`{"hooks": ["a secret"]}`:           "hooks[0]: it must be an object in braces",
 		`{"emails": [1]}`:                   "emails: it must be text in quotes, or a list of such",
 		`{"value": {}}`:                     "value: it must be text, a number, true or false",
@@ -77,8 +77,8 @@ func TestDecodeBlames(t *testing.T) {
 }
 
 func TestComplaintsAreBounded(t *testing.T) {
-	if _, bad := decode(t, `{"hooks": [`+strings.Repeat(`{"a": 1, "url": 1},`, 999)+`{}]}`); len(bad) != maxComplaints {
-		t.Errorf("got %d complaints, want %d", len(bad), maxComplaints)
+	if _, bad := decode(t, `{"hooks": [`+strings.Repeat(`{"a": 1, "url": 1},`, 999)+`{}]}`); len(bad) != MaxComplaints {
+		t.Errorf("got %d complaints, want %d", len(bad), MaxComplaints)
 	}
 }
 

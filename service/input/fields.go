@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/agnivade/levenshtein"
 
 	"qsched/service/recurrence"
 	"qsched/service/schedule"
@@ -23,22 +20,6 @@ func Excerpt(text string) string {
 		return strings.ToValidUTF8(text[:longest], "") + "…"
 	}
 	return text
-}
-
-// DidYouMean returns the end of a sentence that names the nearest known word, if there are any.
-func DidYouMean(word string, known []string) string {
-	if len(known) == 0 {
-		return ""
-	}
-	word = squash(Excerpt(word))
-	distance := func(candidate string) int {
-		candidate = squash(candidate)
-		if len(word) > 2 && strings.Contains(candidate, word) {
-			return min(len(candidate)-len(word), 2) // "cron" is near to "cronExpression"
-		}
-		return levenshtein.ComputeDistance(word, candidate)
-	}
-	return "; did you mean " + slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) }) + "?"
 }
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")

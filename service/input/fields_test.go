@@ -78,3 +78,24 @@ func TestExcerptCutsBetweenCharacters(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestDidYouMeanOnlyWhatIsNear(t *testing.T) {
+	known := []string{"name", "paused", "savedQueryId", "queryText", "timezone", "timeoutSeconds", "tick", "since"}
+	check(t, func(_ *schedule.FieldErrors, text string) string {
+		return strings.TrimPrefix(DidYouMean(text, known), "; did you mean ")
+	}, map[string]string{
+		"naem": "name?", "snice": "since?", "TIME_ZONE": "timezone?", "timeout": "timeoutSeconds?",
+		"sql": "queryText?", "query": "queryText?", "enabled": "paused?", "tz": "timezone?",
+		"tags": "", "a": "", "cron": "", "": "",
+	})
+}
+
+func TestEveryBadAddressIsNamedOrCounted(t *testing.T) {
+	var bad schedule.FieldErrors
+	Addresses(&bad, "field", List("ann, b@example.com, bob"+strings.Repeat(", x", 20)))
+	for _, want := range []string{`"ann"`, `"bob"`, "and 12 more"} {
+		if !strings.Contains(bad[0].Message, want) {
+			t.Errorf("%q lacks %s", bad[0].Message, want)
+		}
+	}
+}

@@ -43,7 +43,7 @@ func (g *Guard) check(address string) error {
 	if target, err := netip.ParseAddrPort(address); err == nil && g.permits(target.Addr()) {
 		return nil
 	}
-	return fmt.Errorf("%w: %s is not public; an operator can add its network to QSCHED_ALLOW_NETWORKS", ErrRefused, address)
+	return fmt.Errorf("%w: %s is not public; an operator can add its network to QSCHED_ALLOW_NETWORKS, or approve a data source by saving its URL", ErrRefused, address)
 }
 
 func (g *Guard) permits(ip netip.Addr) bool {

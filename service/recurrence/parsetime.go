@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -14,7 +15,8 @@ var (
 		`(?:(?:T| +)(\d\d?:\d\d)(:\d\d(?:[.,]\d+)?)?` + // hour and minute, seconds
 		`(?: *([+-]\d\d):?(\d\d)?)?)?` + // the offset's hours and minutes
 		` *(Z|UTC|GMT)?$`)
-	yearLastPattern = regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d\d`)
+	yearLastPattern = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d\d+)`)
+	clockPattern    = regexp.MustCompile(`(?i)^T?\d\d?(:\d\d[\d:.,]* *([AP]M|Z|UTC|GMT|[+-][\d:]+)?| *[AP]M)$`)
 	// lostPlusPattern is an offset whose + became a space on its way through a URL.
 	lostPlusPattern = regexp.MustCompile(`T[\d:.]+ \d\d:?\d\d$`)
 )
@@ -59,12 +61,24 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 	return t, nil
 }
 
+// YearLastFault says why a date of three numbers that does not start with its year is refused.
+func YearLastFault(first, second, year string) string {
+	a, _ := strconv.Atoi(first)
+	b, _ := strconv.Atoi(second)
+	if len(year) == 4 && (a > 12 || b > 12 || a == b) {
+		return "has its year last, a form that is not accepted because countries order the day and month differently"
+	}
+	return "is ambiguous, as either the day or the month may come first"
+}
+
 func unreadableTime(text string) error {
-	switch {
+	switch yearLast := yearLastPattern.FindStringSubmatch(text); {
 	case text == "":
 		return errors.New("is empty; " + timeAdvice)
-	case yearLastPattern.MatchString(text):
-		return fmt.Errorf("%q is ambiguous, as either the day or the month may come first; put the year first: %s", text, timeAdvice)
+	case yearLast != nil:
+		return fmt.Errorf("%q %s; put the year first: %s", text, YearLastFault(yearLast[1], yearLast[2], yearLast[3]), timeAdvice)
+	case clockPattern.MatchString(text):
+		return fmt.Errorf("%q is only a time of day, and a date is needed too; %s", text, timeAdvice)
 	case lostPlusPattern.MatchString(text):
 		return fmt.Errorf("%q has no sign before its offset; in a URL, write + as %%2B", text)
 	}

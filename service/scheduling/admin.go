@@ -109,12 +109,14 @@ func (s *Service) SetTenant(ctx context.Context, caller schedule.Caller, id sche
 			ResultBytes:    input.Within(&bad, "maxResultBytes", draft.MaxResultBytes, 0, 1, math.MaxInt64),
 		},
 	}
+	var faults input.Faults
 	for _, domain := range draft.AllowedMailDomains {
 		if domain = strings.ToLower(strings.TrimPrefix(strings.TrimSpace(domain), "@")); !mailDomain.MatchString(domain) {
-			bad.Addf("allowedMailDomains", "%q is not a domain; write example.com, and list each subdomain in full", input.Excerpt(domain))
+			faults.Addf("%q is not a domain", input.Excerpt(domain))
 		}
 		tenant.MailDomains = append(tenant.MailDomains, domain)
 	}
+	faults.Blame(&bad, "allowedMailDomains", "; write example.com, and list each subdomain in full")
 	if err := bad.As(schedule.Invalid); err != nil {
 		return TenantView{}, err
 	}

@@ -42,17 +42,15 @@ func viewBackfill(b *schedule.Backfill) BackfillView {
 
 // StartBackfill runs a schedule's past slots, one at a time and in order.
 func (s *Service) StartBackfill(ctx context.Context, caller schedule.Caller, id uuid.UUID, body []byte, dryRun bool) (view BackfillView, err error) {
+	var request backfillRequest
+	_ = input.Decode[input.Nothing](body, &request, new(schedule.FieldErrors)) // planning reports what is wrong with it
+	if dryRun || request.DryRun {
+		return s.previewBackfill(ctx, caller, id, body)
+	}
 	_, err = s.changeSchedule(ctx, caller, id, Precondition{}, func(c *change, locked *schedule.Schedule) error {
-		plan, err := c.planBackfill(locked, body)
+		plan, err := s.within(c.tx).planBackfill(ctx, locked, body, c.Now)
 		if err != nil {
 			return err
-		}
-		if dryRun || plan.DryRun {
-			view = BackfillView{ScheduleID: id, From: Time(plan.from), To: Time(plan.to), Count: len(plan.slots)}
-			for _, slot := range plan.slots[:min(len(plan.slots), maxPageSize)] {
-				view.Times = append(view.Times, Time(slot))
-			}
-			return nil
 		}
 		c.adds.UnfinishedRuns = int64(len(plan.slots))
 		if err := c.checkQuotas(c.adds); err != nil {
@@ -64,6 +62,26 @@ func (s *Service) StartBackfill(ctx context.Context, caller schedule.Caller, id 
 	return view, err
 }
 
+// previewBackfill changes nothing, and so locks nothing.
+func (s *Service) previewBackfill(ctx context.Context, caller schedule.Caller, id uuid.UUID, body []byte) (BackfillView, error) {
+	if _, err := admit(ctx, s.Store, caller, schedule.Editor); err != nil {
+		return BackfillView{}, err
+	}
+	of, err := s.Store.Schedule(ctx, caller.Tenant, id)
+	if err != nil {
+		return BackfillView{}, err
+	}
+	if err := mayChange(caller, of.Owner.ID, "schedule"); err != nil {
+		return BackfillView{}, err
+	}
+	plan, err := s.planBackfill(ctx, of, body, schedule.Now())
+	view := BackfillView{ScheduleID: id, From: Time(plan.from), To: Time(plan.to), Count: len(plan.slots)}
+	for _, slot := range plan.slots[:min(len(plan.slots), maxPageSize)] {
+		view.Times = append(view.Times, Time(slot))
+	}
+	return view, err
+}
+
 type backfillPlan struct {
 	backfillRequest
 	table    schedule.Timetable
@@ -71,36 +89,39 @@ type backfillPlan struct {
 	slots    []time.Time
 }
 
-func (c *change) planBackfill(s *schedule.Schedule, body []byte) (plan backfillPlan, err error) {
+func (s *Service) planBackfill(ctx context.Context, of *schedule.Schedule, body []byte, now time.Time) (plan backfillPlan, err error) {
 	var bad schedule.FieldErrors
 	if err := input.Decode[input.Nothing](body, &plan.backfillRequest, &bad); err != nil {
 		return plan, err
 	}
-	if plan.table, err = s.Timetable(); err != nil {
+	if plan.table, err = of.Timetable(); err != nil {
 		return plan, schedule.Errorf(schedule.Conflict, "the schedule cannot run as it is stored (%v); edit it first", err)
 	}
-	plan.readSpan(&bad, c.Now)
-	if !s.Statement.UsesSlot() && !plan.Force {
+	plan.readSpan(&bad, now)
+	if !of.Statement.UsesSlot() && !plan.Force {
 		bad.Addf("force", "the SQL uses no slot value, such as {{scheduled_date}}, so every slot would do the same; set force to true to run it anyway")
 	}
 	if err := bad.As(schedule.Invalid); err != nil {
 		return plan, err
 	}
 	// A slot that is still to fire is the schedule's own to run.
-	last := minTime(plan.to, c.Now)
-	if !s.NextSlot.IsZero() {
-		last = minTime(last, schedule.JustBefore(s.NextSlot))
+	last := minTime(plan.to, now)
+	if !of.NextSlot.IsZero() {
+		last = minTime(last, schedule.JustBefore(of.NextSlot))
 	}
 	var ok bool
-	if plan.slots, ok = schedule.Slots(s.Holidays.Except(plan.table.Pattern, plan.table.Zone), plan.from, last, c.Limits.BackfillSlots); !ok {
-		return plan, schedule.FieldErrorf(schedule.Invalid, "to", "the span has over %d slots, the limit (QSCHED_MAX_BACKFILL_SLOTS); split it", c.Limits.BackfillSlots)
+	if plan.slots, ok = schedule.Slots(of.Holidays.Except(plan.table.Pattern, plan.table.Zone), plan.from, last, s.Limits.BackfillSlots); !ok {
+		return plan, schedule.FieldErrorf(schedule.Invalid, "to", "the span has over %d slots, the limit (QSCHED_MAX_BACKFILL_SLOTS); split it", s.Limits.BackfillSlots)
 	}
 	// A slot that is waiting or running is always left out, so that sending a backfill twice does not run it twice.
 	statuses := []schedule.ExecutionStatus{schedule.Queued, schedule.Running, schedule.Retrying}
 	if !plan.Rerun {
 		statuses = append(statuses, schedule.Success)
+		if !of.Statement.Repeatable() {
+			statuses = append(statuses, schedule.Unknown) // the write may have taken effect
+		}
 	}
-	taken, err := c.tx.SlotsWithStatus(c.ctx, s.Tenant, s.ID, plan.from, last, statuses)
+	taken, err := s.Store.SlotsWithStatus(ctx, of.Tenant, of.ID, plan.from, last, statuses)
 	plan.slots = slices.DeleteFunc(plan.slots, func(slot time.Time) bool { return taken[slot] })
 	return plan, err
 }

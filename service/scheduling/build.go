@@ -28,8 +28,9 @@ type builder struct {
 	// old is the definition being edited, or else empty.
 	old *schedule.Definition
 	// saved spares the lookup of a saved query that is at hand.
-	saved *schedule.SavedQuery
-	bad   schedule.FieldErrors
+	saved  *schedule.SavedQuery
+	parsed parsedSQL
+	bad    schedule.FieldErrors
 	// fatal is the first error that is not a matter of a bad field.
 	fatal error
 
@@ -37,12 +38,14 @@ type builder struct {
 	echoed   []string
 	derived  []string
 	holidays schedule.Dates
+	// unknownVerb is the first word of the SQL, if no engine starts a statement with it.
+	unknownVerb string
 	// newSecrets holds the signing secrets that were generated, by their webhooks' shown URLs.
 	newSecrets map[string]string
 }
 
 func (s *Service) newBuilder(ctx context.Context, tenant schedule.Tenant, now time.Time) *builder {
-	return &builder{Service: s, ctx: ctx, tenant: tenant, now: now, old: &schedule.Definition{}, newSecrets: map[string]string{}}
+	return &builder{Service: s, ctx: ctx, tenant: tenant, now: now, old: &schedule.Definition{}, parsed: parsedSQL{}, newSecrets: map[string]string{}}
 }
 
 func (s *Service) builderFor(c *change) *builder {
@@ -59,7 +62,7 @@ func (b *builder) err() error {
 // found reports whether a lookup succeeded. If the thing is not there, it blames the field that named it.
 func (b *builder) found(err error, field, mend string) bool {
 	if schedule.CodeOf(err) == schedule.NotFound {
-		b.bad.Addf(field, "%v; %s", err, mend)
+		b.bad.Addf(field, "%v%s", err, mend)
 	} else if b.fatal == nil {
 		b.fatal = err
 	}
@@ -88,7 +91,10 @@ func (b *builder) definition(draft *Draft, owner schedule.User) (*schedule.Defin
 	implied := d.Statement.Access
 	d.Statement.Access = input.Choice(&b.bad, "access", draft.Access, implied, schedule.Read, schedule.Write)
 	d.Statement.Idempotent = input.Or(draft.Idempotent, false)
-	b.derive("access", draft.Access == "", d.Statement.Access == implied)
+	b.derive("access", draft.Access == "", d.Statement.Access == implied && b.unknownVerb == "")
+	if b.unknownVerb != "" && draft.Access == "" {
+		b.bad.Addf(draft.sqlField(), "%s (if it is right, set access to READ or WRITE)", unknownVerb(b.unknownVerb))
+	}
 
 	d.Policy = b.policy(draft, d.Statement)
 	d.Results = schedule.ResultPolicy{

@@ -37,11 +37,13 @@ func (b *builder) recipients(field string, list input.List) []string {
 	if len(addresses) > b.Limits.Recipients {
 		b.bad.Addf(field, "it has %d addresses, and the limit is %d (QSCHED_MAX_RECIPIENTS); use a mailing list", len(addresses), b.Limits.Recipients)
 	}
+	var faults input.Faults
 	for _, address := range addresses {
 		if !b.tenant.MayMail(address) {
-			b.bad.Addf(field, "%s is outside the tenant's allowedMailDomains (%s); remove it, or ask the operator", address, strings.Join(b.tenant.MailDomains, ", "))
+			faults.Addf("%s is outside the tenant's allowedMailDomains", address)
 		}
 	}
+	faults.Blame(&b.bad, field, " ("+strings.Join(b.tenant.MailDomains, ", ")+"); remove it, or ask the operator")
 	return addresses
 }
 
@@ -52,7 +54,11 @@ func (b *builder) webhooks(drafts []WebhookDraft) []schedule.Webhook {
 	}
 	var webhooks []schedule.Webhook
 	for i, draft := range drafts {
-		field := fmt.Sprintf("webhooks[%d].", i)
+		item := fmt.Sprintf("webhooks[%d]", i)
+		if b.bad.Has(item) {
+			continue
+		}
+		field := item + "."
 		webhook, ok := b.webhook(field, draft)
 		if ok && slices.ContainsFunc(webhooks, func(w schedule.Webhook) bool { return w.ShownURL == webhook.ShownURL }) {
 			b.bad.Addf(field+"url", "it is listed twice; keep one")

@@ -2,6 +2,7 @@ package scheduling
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ import (
 
 // statement returns a statement with the access that its SQL implies, and its source, which is nil if the draft is at fault.
 func (b *builder) statement(draft *StatementDraft, zone *time.Location) (schedule.Statement, *schedule.Source) {
-	s, sqlField := schedule.Statement{SQL: draft.QueryText, Access: schedule.Read}, "queryText"
+	s, sqlField := schedule.Statement{SQL: draft.QueryText, Access: schedule.Read}, draft.sqlField()
 	var preferred schedule.EngineType
 	switch {
 	case draft.QueryText != "" && draft.SavedQueryID != "":
@@ -24,8 +25,8 @@ func (b *builder) statement(draft *StatementDraft, zone *time.Location) (schedul
 	case draft.SavedQueryID != "":
 		if saved := b.savedQuery(draft.SavedQueryID); saved != nil {
 			s.SQL, s.SavedQuery, s.Defaults, preferred = saved.SQL, saved.ID, saved.Parameters, saved.Engine
+			b.refuseUndeclared(draft.Parameters, saved)
 		}
-		sqlField = "savedQueryId"
 	}
 
 	source := b.source(draft, &s, preferred)
@@ -50,9 +51,32 @@ func (b *builder) statement(draft *StatementDraft, zone *time.Location) (schedul
 		if s.Names = parsed.Names(); parsed.Writes() {
 			s.Access = schedule.Write
 		}
+		b.unknownVerb = parsed.UnknownVerb()
 		b.checkNames(sqlField, s)
 	}
 	return s, source
+}
+
+// sqlField is the field that supplies the SQL.
+func (d *StatementDraft) sqlField() string {
+	if d.QueryText == "" && d.SavedQueryID != "" {
+		return "savedQueryId"
+	}
+	return "queryText"
+}
+
+func unknownVerb(word string) string {
+	return fmt.Sprintf("%q does not start any known statement%s", input.Excerpt(word), input.DidYouMean(word, sqltext.Verbs))
+}
+
+// refuseUndeclared keeps a misspelt parameter from leaving the default in force.
+func (b *builder) refuseUndeclared(given Parameters, saved *schedule.SavedQuery) {
+	declared := slices.Sorted(maps.Keys(saved.Parameters))
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if _, ok := saved.Parameters[strings.ToLower(name)]; !ok && len(b.bad) < input.MaxComplaints {
+			b.bad.Addf("parameters."+input.Excerpt(name), "the saved query declares no such parameter%s", cmp.Or(input.DidYouMean(name, declared), "; remove it"))
+		}
+	}
 }
 
 func (b *builder) savedQuery(id string) *schedule.SavedQuery {
@@ -65,7 +89,7 @@ func (b *builder) savedQuery(id string) *schedule.SavedQuery {
 		return nil
 	}
 	saved, err := b.Store.SavedQuery(b.ctx, b.tenant.ID, parsed)
-	b.found(err, "savedQueryId", "GET /v1/saved-queries lists them")
+	b.found(err, "savedQueryId", "; GET /v1/saved-queries lists them")
 	return saved
 }
 
@@ -96,8 +120,8 @@ func (b *builder) source(draft *StatementDraft, s *schedule.Statement, preferred
 		}
 		return source
 	}
-	source, err := b.Store.Source(b.ctx, b.tenant.ID, s.Source())
-	if !b.found(err, "dataSource", "GET /v1/data-sources lists them (letter case matters)") {
+	source, err := b.sourceNamed(b.ctx, b.tenant.ID, s.DataSource)
+	if !b.found(err, "dataSource", "") {
 		return nil
 	}
 	if s.Engine = source.Engine; named != "" && named != source.Engine {
@@ -118,6 +142,16 @@ func noDefaultSource(engine schedule.EngineType) string {
 	}
 }
 
+// parsedSQL holds one text as each engine reads it, so that a saved query is not parsed again for each of its schedules.
+type parsedSQL map[schedule.EngineType]*sqltext.Statement
+
+func (p parsedSQL) in(engine schedule.EngineType, sql string) (_ *sqltext.Statement, err error) {
+	if p[engine] == nil {
+		p[engine], err = sqltext.Parse(sqltext.Dialect(engine), sql)
+	}
+	return p[engine], err
+}
+
 // parseSQL returns nil if the SQL is at fault, or was never found.
 func (b *builder) parseSQL(field, sql string, engine schedule.EngineType, declared ...map[string]schedule.Value) *sqltext.Statement {
 	switch {
@@ -130,7 +164,7 @@ func (b *builder) parseSQL(field, sql string, engine schedule.EngineType, declar
 		b.fatal = schedule.FieldErrorf(schedule.TooLarge, field, "it has %d bytes, and the limit is %d (QSCHED_MAX_SQL_BYTES); shorten it, perhaps with a view", len(sql), b.Limits.SQLBytes)
 		return nil
 	}
-	parsed, err := sqltext.Parse(sqltext.Dialect(engine), sql)
+	parsed, err := b.parsed.in(engine, sql)
 	if err != nil {
 		b.bad.Addf(field, "%v", err)
 		return nil
@@ -162,7 +196,7 @@ func (b *builder) checkNames(field string, s schedule.Statement) {
 			b.bad.Addf("parameters", "the saved query needs a value for {{%s}}; add it", name)
 			return
 		default:
-			b.bad.Addf(field, "{{%s}} is not in parameters and is not built in%s", input.Excerpt(name), input.DidYouMean(name, knownNames(s.Parameters)))
+			b.bad.Addf(field, "{{%s}} is not in parameters and is not built in%s", input.Excerpt(name), cmp.Or(input.DidYouMean(name, knownNames(s.Parameters)), "; add it to parameters"))
 			return
 		}
 	}

@@ -17,9 +17,9 @@ const (
 // typeOf returns the type that a draft names or implies, if any.
 func typeOf(draft *TimingDraft, bad *schedule.FieldErrors) schedule.Type {
 	var implied schedule.Type
-	if draft.CronExpression != "" {
+	if draft.CronExpression != "" || bad.Has("cronExpression") {
 		implied = schedule.Cron
-	} else if draft.IntervalSeconds != nil || draft.IntervalMs != nil {
+	} else if draft.IntervalSeconds != nil || draft.IntervalMs != nil || bad.Has("intervalSeconds", "intervalMs") {
 		implied = schedule.Interval
 	}
 	return input.Choice(bad, "scheduleType", draft.ScheduleType, implied, schedule.Types...)
@@ -114,8 +114,8 @@ func (b *builder) calendar(name string) string {
 	if name = input.Line(&b.bad, "calendar", name, maxName); name == "" || b.bad.Has("calendar") {
 		return ""
 	}
-	calendar, err := b.Store.Calendar(b.ctx, b.tenant.ID, name)
-	if b.found(err, "calendar", "add it with POST /v1/calendars (letter case matters)") {
+	calendar, err := b.calendarNamed(b.ctx, b.tenant.ID, name)
+	if b.found(err, "calendar", "") {
 		b.holidays = calendar.Dates
 	}
 	return name

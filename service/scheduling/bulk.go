@@ -38,12 +38,15 @@ type bulk struct {
 	filter   schedule.ScheduleFilter
 	reason   string
 	newOwner schedule.User
+	// atOnce is set inside a transaction, where a second batch would lock schedules after the tenant's row, and out of order.
+	atOnce bool
 }
 
 // Bulk does one thing to many schedules. Ids that are unknown, or not the caller's to change, refuse it all.
 // A filter picks only what the caller may change. It commits in batches, so as not to hold up runs, and is safe to repeat.
 func (s *Service) Bulk(ctx context.Context, caller schedule.Caller, body []byte) (BulkOutcome, error) {
 	b, err := s.readBulk(ctx, caller, body)
+	b.atOnce = s.inTransaction
 	for more := err == nil; more && err == nil; {
 		err = s.change(ctx, caller, schedule.Editor, func(c *change) (err error) {
 			more, err = b.applyToNext(c)
@@ -80,7 +83,10 @@ func (s *Service) readBulk(ctx context.Context, caller schedule.Caller, body []b
 
 func (r *bulkRequest) pick(bad *schedule.FieldErrors, action Action) (filter schedule.ScheduleFilter) {
 	switch {
-	case (r.IDs == nil) == (r.Filter == nil):
+	case bad.Has("ids", "filter"):
+	case r.IDs == nil && r.Filter == nil:
+		bad.Addf("ids", "it is required, unless filter picks the schedules")
+	case r.IDs != nil && r.Filter != nil:
 		bad.Addf("ids", "give it or filter, but not both")
 	case len(r.IDs) > maxBulkIDs:
 		bad.Addf("ids", "there are %d, and the most is %d; use a filter", len(r.IDs), maxBulkIDs)
@@ -91,13 +97,15 @@ func (r *bulkRequest) pick(bad *schedule.FieldErrors, action Action) (filter sch
 		}
 	default:
 		filter.IDs = []uuid.UUID{}
+		var faults input.Faults
 		for _, text := range r.IDs {
 			id, err := uuid.Parse(strings.TrimSpace(text))
 			if err != nil {
-				bad.Addf("ids", "%q is not a schedule's id", input.Excerpt(text))
+				faults.Addf("%q is not a schedule's id", input.Excerpt(text))
 			}
 			filter.IDs = append(filter.IDs, id)
 		}
+		faults.Blame(bad, "ids", "")
 	}
 	return filter
 }
@@ -109,7 +117,7 @@ func (b *bulk) applyToNext(c *change) (more bool, err error) {
 	}
 	locked, err := c.lockAll(ids)
 	for _, s := range locked {
-		if refusal := c.mayChange(s.Owner.ID, "schedule "+s.ID.String()); refusal != nil {
+		if refusal := mayChange(c.caller, s.Owner.ID, "schedule "+s.ID.String()); refusal != nil {
 			if b.filter.IDs != nil {
 				return false, refusal
 			}
@@ -125,9 +133,16 @@ func (b *bulk) applyToNext(c *change) (more bool, err error) {
 // next returns the next batch of a filter's schedules, or all of those that were named.
 func (b *bulk) next(c *change) (ids []uuid.UUID, more bool, err error) {
 	limit := max(bulkBatch, len(b.filter.IDs)+1)
+	if b.atOnce {
+		limit = maxBulkIDs + 1
+	}
 	found, err := c.tx.Schedules(c.ctx, c.caller.Tenant, b.filter, limit)
 	if err != nil {
 		return nil, false, err
+	}
+	if len(found) > maxBulkIDs {
+		return nil, false, schedule.FieldErrorf(schedule.Invalid, "filter",
+			"it picks over %d schedules, the most with an Idempotency-Key; narrow it, or leave the key out, as the call is safe to repeat", maxBulkIDs)
 	}
 	known := map[uuid.UUID]bool{}
 	for _, s := range found {

@@ -76,11 +76,11 @@ func (s *Service) DeleteCalendar(ctx context.Context, caller schedule.Caller, na
 
 func (s *Service) changeCalendar(ctx context.Context, caller schedule.Caller, name string, decide func(*change, *schedule.Calendar) error) error {
 	return s.change(ctx, caller, schedule.Editor, func(c *change) error {
-		calendar, err := c.tx.Calendar(ctx, caller.Tenant, name)
+		calendar, err := s.within(c.tx).calendarNamed(ctx, caller.Tenant, name)
 		if err != nil {
 			return err
 		}
-		if err := c.mayChange(calendar.Owner, "calendar"); err != nil {
+		if err := mayChange(c.caller, calendar.Owner, "calendar"); err != nil {
 			return err
 		}
 		return decide(c, calendar)
@@ -102,19 +102,20 @@ func (c *change) applyCalendarEdit(calendar *schedule.Calendar, edit Edit) error
 		if dates, err = calendarfile.ParseICalendar([]byte(draft.ICalendar), c.Now); err != nil {
 			bad.Addf("ical", "%v", err)
 		}
-	} else if draft.Dates == nil {
+	} else if draft.Dates == nil && !bad.Has("ical") {
 		bad.Addf("dates", "it is required, unless ical holds an iCalendar file")
 	}
+	var faults input.Faults
 	for _, text := range draft.Dates {
 		if strings.TrimSpace(text) == "" {
 			continue
 		}
 		date, err := calendarfile.ParseDate(text)
 		if dates = append(dates, date); err != nil {
-			bad.Addf("dates", "%v", err)
-			break
+			faults.Addf("%v", err)
 		}
 	}
+	faults.Blame(&bad, "dates", "")
 	slices.Sort(dates)
 	if calendar.Dates = slices.Compact(dates); len(calendar.Dates) > calendarfile.MaxDates {
 		bad.Addf("dates", "there are %d, and the most is %d; leave out the distant ones", len(calendar.Dates), calendarfile.MaxDates)
@@ -127,7 +128,7 @@ func (s *Service) Calendar(ctx context.Context, caller schedule.Caller, name str
 	if err := caller.Require(schedule.Viewer); err != nil {
 		return CalendarView{}, err
 	}
-	calendar, err := s.Store.Calendar(ctx, caller.Tenant, name)
+	calendar, err := s.calendarNamed(ctx, caller.Tenant, name)
 	if err != nil {
 		return CalendarView{}, err
 	}

@@ -77,6 +77,9 @@ type WebhookDraft struct {
 	Secret string `json:"secret,omitempty"`
 }
 
+// Expand implements [input.Shorthand].
+func (w *WebhookDraft) Expand(url string) { w.URL = url }
+
 // AlertDraft is an alert.
 type AlertDraft struct {
 	When               string          `json:"when"`

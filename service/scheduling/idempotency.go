@@ -33,7 +33,7 @@ func (s *Service) Once(ctx context.Context, caller schedule.Caller, request Repe
 		Key:    s.Box.Sign("request key", string(caller.Tenant), string(caller.User.ID), request.Path, request.Key),
 		Digest: s.Box.Sign("request", string(request.Content)), ExpiresAt: now.Add(idempotencyWindow),
 	}
-	err = s.Store.Atomically(ctx, func(tx schedule.Store) error {
+	err = s.atomically(ctx, caller.Tenant, func(tx schedule.Store) error {
 		earlier, err := tx.ReserveRequest(ctx, record, now)
 		switch {
 		case err != nil:

@@ -13,6 +13,7 @@ import (
 
 	"qsched/service/input"
 	"qsched/service/schedule"
+	"qsched/service/sqltext"
 )
 
 // SavedQueryDraft is a saved query as people write it.
@@ -79,6 +80,10 @@ func (s *Service) reviseSavedQuery(c *change, query schedule.SavedQuery, edit Ed
 	query.SQL, query.Parameters = draft.QueryText, draft.Parameters.values(&b.bad, nil, time.UTC, true)
 	if parsed := b.parseSQL("queryText", query.SQL, query.Engine, query.Parameters); parsed != nil {
 		b.checkNames("queryText", schedule.Statement{Names: parsed.Names(), Parameters: query.Parameters})
+		// It has no access by which to insist on a word, so only a near miss is refused.
+		if word := parsed.UnknownVerb(); word != "" && input.DidYouMean(word, sqltext.Verbs) != "" {
+			b.bad.Addf("queryText", "%s", unknownVerb(word))
+		}
 	}
 	query.Revision++
 	query.UpdatedAt, query.UpdatedBy = c.Now, c.caller.User.ID
@@ -113,14 +118,22 @@ func (c *change) lockSavedQuery(id uuid.UUID, when Precondition) (*schedule.Save
 	if err != nil {
 		return nil, err
 	}
-	return query, cmp.Or(c.mayChange(query.Owner, "saved query"), when.check(query.Revision))
+	return query, cmp.Or(mayChange(c.caller, query.Owner, "saved query"), when.check(query.Revision))
 }
+
+// maxCopiedBytes bounds one edit of a saved query, as each of its schedules stores a copy of the SQL and defaults.
+const maxCopiedBytes = 64 << 20
 
 // reviseUsers gives the schedules that run a saved query its new SQL. If any would be left invalid, none is changed.
 func (s *Service) reviseUsers(c *change, query *schedule.SavedQuery) error {
 	users, err := c.tx.Schedules(c.ctx, query.Tenant, schedule.ScheduleFilter{SavedQuery: query.ID}, math.MaxInt32)
 	if err != nil {
 		return err
+	}
+	if size := len(query.SQL) + len(encode(parametersOf(query.Parameters))); len(users)*size > maxCopiedBytes {
+		return schedule.FieldErrorf(schedule.TooLarge, "queryText",
+			"%d schedules would each store its %d bytes, and the limit for one edit is %d MB; shorten it, perhaps with a view, or move some schedules to a copy",
+			len(users), size, maxCopiedBytes>>20)
 	}
 	ids := make([]uuid.UUID, len(users))
 	for i, user := range users {
@@ -129,15 +142,16 @@ func (s *Service) reviseUsers(c *change, query *schedule.SavedQuery) error {
 	if users, err = c.lockAll(ids); err != nil {
 		return err
 	}
+	parsed := parsedSQL{}
 	for _, user := range users {
 		if user.Statement.SavedQuery != query.ID {
 			continue
 		}
-		if c.mayChange(user.Owner.ID, "schedule") != nil {
+		if mayChange(c.caller, user.Owner.ID, "schedule") != nil {
 			return schedule.Errorf(schedule.Forbidden, "the schedule %q runs this saved query as %s, so only an admin can change what it does; or save a copy", user.Name, user.Owner.ID)
 		}
 		b := s.builderFor(c)
-		b.old, b.saved = user.Definition, query
+		b.old, b.saved, b.parsed = user.Definition, query, parsed
 		definition, err := b.rebuild()
 		if schedule.CodeOf(err) == schedule.Invalid {
 			return schedule.FieldErrorf(schedule.Conflict, "queryText", "the schedule %q could no longer run (%v); edit it first, or give a default", user.Name, err)

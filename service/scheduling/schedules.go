@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -78,10 +79,7 @@ func (s *Service) changeSchedule(ctx context.Context, caller schedule.Caller, id
 	decide func(*change, *schedule.Schedule) error,
 ) (locked *schedule.Schedule, err error) {
 	err = s.change(ctx, caller, schedule.Editor, func(c *change) (err error) {
-		if locked, err = c.lock(id); err != nil {
-			return err
-		}
-		if err := when.check(locked.Revision); err != nil {
+		if locked, err = c.lockAt(id, when); err != nil {
 			return err
 		}
 		return decide(c, locked)
@@ -89,31 +87,72 @@ func (s *Service) changeSchedule(ctx context.Context, caller schedule.Caller, id
 	return locked, err
 }
 
+func (c *change) lockAt(id uuid.UUID, when Precondition) (*schedule.Schedule, error) {
+	locked, err := c.lock(id)
+	if err != nil {
+		return nil, err
+	}
+	return locked, when.check(locked.Revision)
+}
+
 // EditSchedule replaces or patches a schedule. An edit that changes nothing makes no revision.
 func (s *Service) EditSchedule(ctx context.Context, caller schedule.Caller, id uuid.UUID, edit Edit) (ScheduleView, error) {
 	var b *builder
-	edited, err := s.changeSchedule(ctx, caller, id, edit.Precondition, func(c *change, locked *schedule.Schedule) error {
-		b = s.builderFor(c)
-		b.old = locked.Definition
-		var base func(*Draft) (Draft, []string)
-		if edit.Patch {
-			base = b.patchable
-		} else {
-			b.echoed = b.old.Derived
-		}
-		draft, definition, err := b.read(caller, edit.Body, base)
-		if err != nil {
+	var locked *schedule.Schedule
+	err := s.change(ctx, caller, schedule.Editor, func(c *change) (err error) {
+		if err := c.holdSavedQueries(id, edit.Body); err != nil {
 			return err
 		}
-		if !sameDefinition(*definition, *b.old, edit.Patch) {
-			c.Edit(locked, definition, caller.User.ID)
+		if locked, err = c.lockAt(id, edit.Precondition); err != nil {
+			return err
 		}
-		return c.setPaused(locked, draft.Paused)
+		b = s.builderFor(c)
+		return b.edit(c, locked, edit)
 	})
 	if err != nil {
 		return ScheduleView{}, err
 	}
-	return b.viewSaved(edited), nil
+	return b.viewSaved(locked), nil
+}
+
+// holdSavedQueries share-locks the saved query that a schedule runs, and the one that its edit names.
+// They come before the schedule, as they do when one of them is edited.
+func (c *change) holdSavedQueries(id uuid.UUID, body []byte) error {
+	present, err := c.tx.Schedule(c.ctx, c.caller.Tenant, id)
+	if err != nil {
+		return err
+	}
+	// What is wrong with the body or the id is reported when the edit is read.
+	var draft Draft
+	_ = input.Decode[ScheduleFacts](body, &draft, new(schedule.FieldErrors))
+	named, _ := uuid.Parse(strings.TrimSpace(draft.SavedQueryID))
+	for _, query := range slices.Compact([]uuid.UUID{present.Statement.SavedQuery, named}) {
+		if query == uuid.Nil {
+			continue
+		}
+		if _, err := c.tx.SavedQuery(c.ctx, c.caller.Tenant, query); err != nil && schedule.CodeOf(err) != schedule.NotFound {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *builder) edit(c *change, locked *schedule.Schedule, edit Edit) error {
+	b.old = locked.Definition
+	var base func(*Draft) (Draft, []string)
+	if edit.Patch {
+		base = b.patchable
+	} else {
+		b.echoed = b.old.Derived
+	}
+	draft, definition, err := b.read(c.caller, edit.Body, base)
+	if err != nil {
+		return err
+	}
+	if !sameDefinition(*definition, *b.old, edit.Patch) {
+		c.Edit(locked, definition, c.caller.User.ID)
+	}
+	return c.setPaused(locked, draft.Paused)
 }
 
 // sameDefinition can overlook which fields were derived, as a fetched schedule that is sent back spells them all out.

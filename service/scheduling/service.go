@@ -32,6 +32,9 @@ type Service struct {
 	Config
 	knownUsers *lru.Cache[userKey, string]
 	trials     *trialCounts
+	turns      *turns
+	// inTransaction is set if Store is a transaction, which already has its turn.
+	inTransaction bool
 }
 
 type userKey struct {
@@ -42,7 +45,7 @@ type userKey struct {
 // New returns a service.
 func New(config Config) *Service {
 	knownUsers, _ := lru.New[userKey, string](10_000) // only a size below 1 is an error
-	return &Service{Config: config, knownUsers: knownUsers, trials: &trialCounts{running: map[schedule.TenantID]int{}}}
+	return &Service{Config: config, knownUsers: knownUsers, turns: newTurns(), trials: &trialCounts{running: map[schedule.TenantID]int{}}}
 }
 
 // Recognize notes a caller's mail address and claims, so that a schedule can later be handed to them.
@@ -71,7 +74,7 @@ type change struct {
 
 // change runs a request that changes something in the caller's tenant.
 func (s *Service) change(ctx context.Context, caller schedule.Caller, role schedule.Role, decide func(*change) error) error {
-	return s.Store.Atomically(ctx, func(tx schedule.Store) (err error) {
+	return s.atomically(ctx, caller.Tenant, func(tx schedule.Store) (err error) {
 		c := &change{ctx: ctx, tx: tx, caller: caller}
 		if c.tenant, err = admit(ctx, tx, caller, role); err != nil {
 			return err
@@ -91,10 +94,18 @@ func (s *Service) change(ctx context.Context, caller schedule.Caller, role sched
 	})
 }
 
+// atomically runs work in a transaction, once the tenant has a turn.
+func (s *Service) atomically(ctx context.Context, tenant schedule.TenantID, work func(schedule.Store) error) error {
+	if s.inTransaction {
+		return work(s.Store)
+	}
+	return s.turns.take(ctx, tenant, func() error { return s.Store.Atomically(ctx, work) })
+}
+
 // within returns the service as part of a transaction.
 func (s *Service) within(tx schedule.Store) *Service {
 	bound := *s
-	bound.Store = tx
+	bound.Store, bound.inTransaction = tx, true
 	return &bound
 }
 
@@ -141,7 +152,7 @@ func (c *change) lock(id uuid.UUID) (*schedule.Schedule, error) {
 	if len(locked) == 0 {
 		return nil, schedule.Errorf(schedule.NotFound, "there is no schedule %s", id)
 	}
-	return locked[0], c.mayChange(locked[0].Owner.ID, "schedule")
+	return locked[0], mayChange(c.caller, locked[0].Owner.ID, "schedule")
 }
 
 // lockAll locks schedules that are known to be the tenant's, and leaves out any that have since been deleted.
@@ -151,8 +162,8 @@ func (c *change) lockAll(ids []uuid.UUID) ([]*schedule.Schedule, error) {
 	return slices.DeleteFunc(locked, func(s *schedule.Schedule) bool { return s.Deleted }), err
 }
 
-func (c *change) mayChange(owner schedule.UserID, kind string) error {
-	if owner != c.caller.User.ID && c.caller.Role < schedule.Admin {
+func mayChange(caller schedule.Caller, owner schedule.UserID, kind string) error {
+	if owner != caller.User.ID && caller.Role < schedule.Admin {
 		return schedule.Errorf(schedule.Forbidden, "the %s belongs to %s; only its owner or an admin can do this", kind, owner)
 	}
 	return nil

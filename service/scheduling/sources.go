@@ -67,7 +67,7 @@ func (s *Service) CreateSource(ctx context.Context, caller schedule.Caller, body
 // EditSource replaces or patches a data source. Statements that are running finish on the old settings.
 func (s *Service) EditSource(ctx context.Context, caller schedule.Caller, name string, edit Edit) (view SourceView, err error) {
 	err = s.change(ctx, caller, schedule.Admin, func(c *change) error {
-		source, err := c.tx.Source(ctx, caller.Tenant, schedule.SourceName(name))
+		source, err := s.within(c.tx).sourceNamed(ctx, caller.Tenant, name)
 		if err != nil {
 			return err
 		}
@@ -98,6 +98,9 @@ func (s *Service) applySourceEdit(c *change, source *schedule.Source, edit Edit)
 	source.Engine = engine
 	// Nodes tell the newer settings by this, so it must rise even if clocks disagree.
 	source.UpdatedAt = schedule.Later(c.Now, source.UpdatedAt.Add(time.Microsecond))
+	if c.caller.Role >= schedule.Operator && patchesOnlyURL(edit) {
+		source.Trusted = true
+	}
 	if s.setSourceURL(&bad, source, draft.URL, c.caller); !bad.Has("url", "engineType") {
 		bad = append(bad, s.Executor.Check(source, schedule.Session{})...)
 	}
@@ -109,7 +112,7 @@ func (s *Service) Source(ctx context.Context, caller schedule.Caller, name strin
 	if err := caller.Require(schedule.Viewer); err != nil {
 		return SourceView{}, err
 	}
-	source, err := s.Store.Source(ctx, caller.Tenant, schedule.SourceName(name))
+	source, err := s.sourceNamed(ctx, caller.Tenant, name)
 	if err != nil {
 		return SourceView{}, err
 	}

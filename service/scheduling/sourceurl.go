@@ -1,6 +1,7 @@
 package scheduling
 
 import (
+	"maps"
 	"net/url"
 	"strings"
 
@@ -32,6 +33,13 @@ func (s *Service) setSourceURL(bad *schedule.FieldErrors, source *schedule.Sourc
 	}
 	source.Trusted = caller.Role >= schedule.Operator || source.Trusted && address.String() == stored
 	source.SealedURL, source.ShownURL = s.Box.Seal(scope, address.String()), redact(*address)
+}
+
+// patchesOnlyURL tells an operator's approval of an unchanged URL from an edit that merely carries it along.
+func patchesOnlyURL(edit Edit) bool {
+	body, _ := input.Clean(edit.Body)
+	members := maps.Collect(input.Members(body))
+	return edit.Patch && len(members) == 1 && members["url"] != nil
 }
 
 func isSecretOption(name string) bool {

@@ -61,7 +61,7 @@ func (s *Service) TestSource(ctx context.Context, caller schedule.Caller, name s
 	if _, err := admit(ctx, s.Store, caller, schedule.Admin); err != nil {
 		return Trial{}, err
 	}
-	source, err := s.Store.Source(ctx, caller.Tenant, schedule.SourceName(name))
+	source, err := s.sourceNamed(ctx, caller.Tenant, name)
 	if err := cmp.Or(err, refuseFields(body)); err != nil {
 		return Trial{}, err
 	}
@@ -100,7 +100,9 @@ func (s *Service) TestQuery(ctx context.Context, caller schedule.Caller, body []
 	slot := cmp.Or(input.Time(&b.bad, "scheduledAt", request.ScheduledAt, zone), b.now)
 	rows := &firstRows{limit: input.Within(&b.bad, "limit", request.Limit, defaultPageSize, 1, maxPageSize)}
 	statement, source := b.statement(&request.StatementDraft, zone)
-	if statement.Access == schedule.Write {
+	if b.unknownVerb != "" {
+		statement.Access = schedule.Read // so that the engine can report its syntax error
+	} else if statement.Access == schedule.Write {
 		b.bad.Addf("queryText", "a test only reads, and this statement writes; test its SELECT, or save a schedule and trigger it")
 	}
 	if err := b.err(); err != nil {
@@ -111,10 +113,15 @@ func (s *Service) TestQuery(ctx context.Context, caller schedule.Caller, body []
 		return QueryTrial{}, err
 	}
 	trial, err := s.try(ctx, caller.Tenant, func(ctx context.Context) *schedule.Failure {
-		if _, failure := s.Executor.Run(ctx, source, query, rows); !rows.truncated {
+		switch _, failure := s.Executor.Run(ctx, source, query, rows); {
+		case rows.truncated:
+			return nil
+		case failure != nil && failure.Code == schedule.CodeReadOnly && b.unknownVerb != "":
+			// Some engines are sent only what is known to be a read.
+			return schedule.Failuref(schedule.Permanent, "SYNTAX_ERROR", "%s", unknownVerb(b.unknownVerb))
+		default:
 			return failure
 		}
-		return nil
 	})
 	return QueryTrial{
 		Trial: trial, Columns: append([]schedule.Column{}, rows.columns...), Rows: append([]json.RawMessage{}, rows.rows...),

@@ -28,6 +28,7 @@ type Statement struct {
 	placeholders []placeholder
 	quotedNames  []string
 	verb         string
+	unknownVerb  string
 	writes       bool
 }
 
@@ -63,7 +64,7 @@ func Parse(dialect Dialect, sql string) (*Statement, error) {
 	if err := code.checkMarkers(); err != nil {
 		return nil, err
 	}
-	statement := &Statement{text: text, verb: code.text(0), writes: code.writes()}
+	statement := &Statement{text: text, verb: code.text(0), unknownVerb: code.unknownVerb(), writes: code.writes()}
 	statement.collectNames(code)
 	return statement, nil
 }
@@ -90,6 +91,9 @@ func (s *Statement) Writes() bool { return s.writes }
 
 // Verb returns the statement's first word or sign, in upper case.
 func (s *Statement) Verb() string { return strings.ToUpper(s.verb) }
+
+// UnknownVerb returns the statement's first word if no engine starts a statement with it, as after a slip of the keys.
+func (s *Statement) UnknownVerb() string { return s.unknownVerb }
 
 // Names returns the distinct {{names}} outside strings and comments, in lower case and in order of first use.
 func (s *Statement) Names() []string {

@@ -129,6 +129,14 @@ func TestVerb(t *testing.T) {
 	}
 }
 
+func TestUnknownVerb(t *testing.T) {
+	for sql, want := range map[string]string{"/* a */ SELCT 1": "SELCT", "((selec 1))": "selec", "vacuum": "", "(SELECT 1)": "", "(": ""} {
+		if got := mustParse(t, sqltext.Postgres, sql).UnknownVerb(); got != want {
+			t.Errorf("%s: got %q, want %q", sql, got, want)
+		}
+	}
+}
+
 func TestRenderingTracesPositions(t *testing.T) {
 	statement := mustParse(t, sqltext.Postgres, "\ufeffSELECT {{first_value}},\r\n  'é', {{n}}, oops")
 	rendering := statement.Rendering(func(string) string { return "$1::int8" })

@@ -26,6 +26,7 @@ var storeScenarios = []scenario{
 	everyRouteAndCaller, scheduleLifecycle, concurrentCreates, schedulePaging, scheduleFilters, executionFilters,
 	concurrentEdits, idempotentReplay, idempotencyScope, concurrentIdempotency, bulkByIDs, bulkInBatches, ownerLeaves,
 	scheduleQuota, inUseDeletes, savedQueryPropagation, hostileFields, hostileQueries, hostileBodies, distantTimes,
+	savedQueryAndScheduleEdits,
 }
 
 func TestEmbedded(t *testing.T) {
@@ -35,7 +36,7 @@ func TestEmbedded(t *testing.T) {
 		fetchedAndSentBack, patchCorners, patchFollowsSQL, previews, revisions, ifMatch,
 		sizeLimits, waitingQuota, suspension, mailDomains, sourceSecrets, badSources, webhookSecrets,
 		parameterTypes, badParameters, savedQueryRights, calendars, calendarFiles, queryTrials,
-		resultVisibility, changeOfOwner, resultFormats, missingResults,
+		resultVisibility, changeOfOwner, resultFormats, missingResults, undeclaredParameters, savedQueryCopyLimit, misspeltVerbs, onlyTrueFaults,
 	}))
 }
 

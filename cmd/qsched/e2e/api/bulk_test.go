@@ -47,6 +47,7 @@ func bulkInBatches(t *testing.T, a *tenant) {
 		a.create(nil)
 	}
 	expect(t, a.Post(bulk, object{"action": "pause", "filter": object{}}), "matched", "1001", "count", "1001")
-	expect(t, a.Post(bulk, object{"action": "delete", "filter": object{"status": "paused"}}), "count", "1001")
+	expect(t, a.With("Idempotency-Key", "all").Post(bulk, object{"action": "disable", "filter": object{}}), "matched", "1001", "count", "1001")
+	expect(t, a.Post(bulk, object{"action": "delete", "filter": object{"status": "disabled"}}), "count", "1001")
 	expect(t, a.Get("/v1/schedules"), "items", "[]")
 }

@@ -2,6 +2,8 @@ package api
 
 import (
 	"encoding/json"
+	"strings"
+	"sync"
 	"testing"
 )
 
@@ -117,4 +119,47 @@ func inUseDeletes(t *testing.T, a *tenant) {
 		a.Do("GET", path, nil).Want(404)
 	}
 	blames(t, a.save(uses), "savedQueryId", "calendar", "dataSource")
+}
+
+func undeclaredParameters(t *testing.T, a *tenant) {
+	saved := location(a.Post("/v1/saved-queries", object{"name": "q", "queryText": "SELECT {{since}}", "parameters": object{"since": 1}}))
+	refused(t, a.Post("/v1/schedules", a.running(saved, object{"snice": 2})), 422, "parameters.snice: the saved query declares no such parameter; did you mean since?")
+	a.Post("/v1/schedules", a.running(saved, object{"Since": 2})).Want(201)
+	renamed := object{"name": "q", "queryText": "SELECT {{after}}", "parameters": object{"after": 1}}
+	refused(t, a.Do("PUT", saved, renamed), 409, "parameters.since")
+}
+
+func savedQueryCopyLimit(t *testing.T, a *tenant) {
+	saved := a.savedQuery()
+	for range 80 {
+		a.Post("/v1/schedules", a.running(saved, nil)).Want(201)
+	}
+	refused(t, patch(a.Client, saved, object{"queryText": "SELECT 1 -- " + strings.Repeat("x", 900_000)}), 413, "64 MB")
+	expect(t, a.Get(saved), "revision", "1")
+}
+
+func savedQueryAndScheduleEdits(t *testing.T, a *tenant) {
+	saved := a.savedQuery()
+	path := location(a.Post("/v1/schedules", a.running(saved, nil)))
+	var edits sync.WaitGroup
+	for _, target := range []string{saved, path} {
+		edits.Go(func() {
+			for n := range 20 {
+				if reply, err := a.Try("PATCH", target, object{"parameters": object{"n": n}}); err != nil || reply.Status != 200 {
+					t.Errorf("%s: %v %s", target, err, reply.Body)
+				}
+			}
+		})
+	}
+	edits.Wait()
+	expect(t, a.Get(path), "revision", "41")
+}
+
+func misspeltVerbs(t *testing.T, a *tenant) {
+	expect(t, a.Post(trials, object{"queryText": "SELCT * FROM orders"}).Want(200),
+		"error.code", "SYNTAX_ERROR", "error.message", `"SELCT" does not start any known statement; did you mean SELECT?`)
+	refused(t, a.save(object{"queryText": "SELEC 1"}), 422, "did you mean SELECT?")
+	refused(t, a.Post("/v1/saved-queries", object{"name": "q", "queryText": "SELEC 1"}), 422, "did you mean SELECT?")
+	insisted := a.create(object{"queryText": "SELEC 1", "access": "WRITE"})
+	expect(t, patch(a.Client, insisted, object{"priority": 1}), "access", "WRITE")
 }

@@ -213,3 +213,16 @@ func previews(t *testing.T, a *tenant) {
 	expect(t, a.Post("/v1/schedules/preview", object{"cronExpression": "0 0 29 2 *"}), "times.#", "5", "times.0", a.save(nil).Text("nextScheduledAt"))
 	blames(t, a.Post("/v1/schedules/preview", object{"cronExpression": "often", "count": 1001}), "cronExpression", "count")
 }
+
+func onlyTrueFaults(t *testing.T, a *tenant) {
+	blames(t, a.save(object{"cronExpression": nil, "intervalSeconds": "5m"}), "intervalSeconds")
+	blames(t, a.save(object{"webhooks": []int{1}}), "webhooks[0]")
+	refused(t, a.save(object{"workflowName": "nightly"}), 422, "workflows are not available")
+	refused(t, a.Post(bulk, object{"action": "pause"}), 422, "it is required, unless filter")
+	refused(t, a.Post("/v1/calendars", object{"name": "off", "dates": []string{"soon", "2031-01-01", "later"}}), 422, `"later" is not a date`)
+
+	a.Post("/v1/calendars", object{"name": "Holidays", "dates": []string{}}).Want(201)
+	a.admin.Post("/v1/data-sources", object{"name": "Shop", "engineType": "POSTGRES", "url": deadEnd(t).url("password")}).Want(201)
+	refused(t, a.save(object{"calendar": "holidays"}), 422, "did you mean Holidays?")
+	refused(t, a.save(object{"dataSource": "shop"}), 422, "did you mean Shop?")
+}

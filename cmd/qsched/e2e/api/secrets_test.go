@@ -106,7 +106,14 @@ func TestAddressGuardAndKeptPassword(t *testing.T) {
 	patch(operator, path, object{"maxConcurrency": 2}).Want(200) // which does not vouch for the address
 	expect(t, outcome(), "error.code", "ADDRESS_NOT_ALLOWED")
 
-	patch(operator, path, object{"url": database}).Want(200)
+	sentBack := string(patch(a.admin, path, object{"url": database}).Want(200).Body)
+	operator.Do("PUT", path, sentBack).Want(200)
+	patch(operator, path, sentBack).Want(200)
+	unchanged := object{"url": a.admin.Get(path).Text("url")}
+	patch(a.admin, path, unchanged).Want(200)
+	expect(t, outcome(), "error.code", "ADDRESS_NOT_ALLOWED")
+
+	patch(operator, path, unchanged).Want(200)
 	expect(t, outcome(), "ok", "true")
 	fetched := a.admin.Get(path)
 	a.admin.Do("PUT", path, string(fetched.Body)).Want(200)
@@ -140,7 +147,7 @@ func webhookSecrets(t *testing.T, a *tenant) {
 	}
 	later := []e2e.Reply{kept, deliveries, a.Get(path), a.Get("/v1/schedules"), a.Get(path + "/revisions")}
 	a.neverShown(t, secret, later...)
-	a.neverShown(t, token, append(later, created, a.save(object{"webhooks": []string{receiver.URL + "/" + token}}).Want(422))...)
+	a.neverShown(t, token, append(later, created, a.save(object{"webhooks": []string{receiver.URL + "/" + token}}).Want(201))...)
 	refused(t, a.colleague.Post("/v1/schedules", a.draft(object{"webhooks": []object{{"url": shown}}})), 422, "give the whole URL")
 	blames(t, a.save(object{"webhooks": []object{{"url": receiver.URL, "secret": "short"}, {"url": receiver.URL}}}), "webhooks[0].secret", "webhooks[1].url")
 }

@@ -75,7 +75,8 @@ func TestToken(t *testing.T) {
 		if !ok {
 			t.Fatal(output)
 		}
-		return "Bearer " + strings.TrimSpace(output)
+		words := strings.Fields(output)
+		return "Bearer " + words[len(words)-1]
 	}
 	beforeFirstStart := token(settings)
 	client := e2e.Start(t, settings).Anonymous(t).With("X-Tenant-ID", "acme")
@@ -86,6 +87,12 @@ func TestToken(t *testing.T) {
 	client.With("Authorization", token(settings, "--role", "OPERATOR")).Get("/v1/admin/workers")
 	client.With("Authorization", token(settings, "--role", "viewer")).Post("/v1/schedules", statement("SELECT 1")).Want(http.StatusForbidden)
 	client.With("Authorization", token(e2e.Embedded(t))).Do(http.MethodGet, "/v1/schedules", nil).Want(http.StatusUnauthorized)
+
+	elsewhere := e2e.Settings{"DATA_DIR": t.TempDir()}
+	for _, isNew := range []bool{true, false} {
+		output, _ := qsched(t, elsewhere, "token", "--tenant", "acme", "--user", "ann")
+		equal(t, "a note that the secret is new", strings.Contains(output, "--data-dir"), isNew)
+	}
 
 	for args, mend := range map[string]string{"--user ann": "tenant", "--tenant acme --user ann --role king": "viewer"} {
 		output, ok := qsched(t, settings, strings.Fields("token "+args)...)

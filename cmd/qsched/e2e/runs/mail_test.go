@@ -31,6 +31,10 @@ func TestAttachment(t *testing.T) {
 	link := strings.TrimPrefix(regexp.MustCompile(`\S+signature=\S+`).FindString(message.Text), s.node.URL)
 	reader := s.node.Anonymous(t)
 	equal(t, "the link gives the result", bytes.Equal(reader.Get(link).Body, whole), true)
+	scanned := link + "&utm_source=mail&seen=a;b"
+	equal(t, "so does a scanner's form of it", bytes.Equal(reader.Get(scanned).Body, whole), true)
+	equal(t, "HEAD", reader.Do(http.MethodHead, scanned, nil).Want(http.StatusOK).Header.Get("X-Execution-ID"), execution.Text("id"))
+	reader.Do(http.MethodHead, strings.Replace(link, "signature=", "signature=1", 1), nil).Want(http.StatusForbidden)
 
 	for _, part := range []string{"signature=", "expires=", "tenant="} {
 		reader.Do(http.MethodGet, strings.Replace(link, part, part+"1", 1), nil).Want(http.StatusForbidden)

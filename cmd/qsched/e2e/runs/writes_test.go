@@ -140,6 +140,17 @@ func TestLostReply(t *testing.T) {
 		l.node.Start()
 		equal(t, "rows in the table", l.rows(l.query("SELECT count(*) FROM loads")), "[[1]]")
 		equal(t, "failures and attempts", l.Get(l.path+"/executions").Text("[failureCount,items.#.attempts.#]"), "[1,[1]]")
+
+		// A timetable whose one slot is that of the lost write.
+		slot := l.Get(l.execution).Text("scheduledAt")
+		l.edit(l.path, e2e.Object{"scheduleType": "DAILY", "startTime": slot})
+		slots := func(rerun bool) string {
+			return l.Post(l.path+"/backfill", e2e.Object{"from": slot, "to": slot, "force": true, "dryRun": true, "rerun": rerun}).Text("count")
+		}
+		equal(t, "slots that a backfill would send", slots(false), "0")
+		equal(t, "with rerun", slots(true), "1")
+		l.edit(l.path, e2e.Object{"idempotent": true})
+		equal(t, "once it is idempotent", slots(false), "1")
 	})
 }
 
