@@ -8,7 +8,7 @@ import (
 )
 
 func BenchmarkHerd(b *testing.B) {
-	for _, size := range []int{10_000, 20_000, 100_000} {
+	for _, size := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			s, w := startServer(b), herd(size)
 			title := "Herd of " + humanize.Comma(int64(size))

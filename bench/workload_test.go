@@ -144,6 +144,7 @@ func (r *rig) measure(w workload, first time.Time) measurement {
 	if len(m.Lags) != len(w) {
 		r.b.Fatalf("%d runs were recorded, for %d slots", len(m.Lags), len(w))
 	}
+	r.b.Logf("start lag: first %s, median %s, p99 %s", percentile(m.Lags, 0), percentile(m.Lags, 50), percentile(m.Lags, 99))
 	return m
 }
 
@@ -157,7 +158,7 @@ func (r *rig) openConnections() {
 // awaitRecorded returns when the store shows no unfinished run. It polls the store itself, as is done for the peer.
 func (r *rig) awaitRecorded(store *sql.DB) {
 	for unfinished := true; unfinished; {
-		time.Sleep(2 * time.Millisecond)
+		time.Sleep(4 * time.Millisecond)
 		check(r.b, store.QueryRow("SELECT (SELECT execution_id FROM queue ORDER BY execution_id DESC LIMIT 1) IS NOT NULL").Scan(&unfinished))
 	}
 }

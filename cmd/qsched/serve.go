@@ -6,11 +6,16 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 )
+
+// gcPercent trades memory for time. At Go's default, collection takes a tenth of the processor in a herd.
+const gcPercent = 250
 
 func serveCommand() *cobra.Command {
 	return nodeCommand("serve", "Run a node", func(*cobra.Command, *node) error { return nil })
@@ -25,6 +30,9 @@ func nodeCommand(use, short string, prepare func(*cobra.Command, *node) error) *
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := readEnvironment(command.Flags()); err != nil {
 				return err
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(gcPercent)
 			}
 			logger := s.newLogger(command.ErrOrStderr())
 			slog.SetDefault(logger)

@@ -133,7 +133,7 @@ func readEnvironment(f *pflag.FlagSet) (err error) {
 
 // warnOfUnknownVariables points out a misspelt setting. It cannot refuse one, as orchestrators make names such as QSCHED_PORT.
 func warnOfUnknownVariables(f *pflag.FlagSet, logger *slog.Logger) {
-	known := []string{"QSCHED_URL", "QSCHED_TOKEN"}
+	known := []string{"QSCHED_URL", "QSCHED_TOKEN", "QSCHED_TENANT"}
 	f.VisitAll(func(flag *pflag.Flag) { known = append(known, variableOf(flag.Name)) })
 	for _, entry := range os.Environ() {
 		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "QSCHED_") && !slices.Contains(known, name) {

@@ -73,7 +73,11 @@ func (p *claimPass) run(ctx context.Context, tx schedule.Store, mayTake bool) (e
 		if offers, err = p.offers(ctx, tx); err != nil {
 			return err
 		}
-		p.pool.with(func() { p.pool.backlog = len(offers) > 0 || p.claiming.after != nil })
+		// Deferred, as a line of the reserve is done with once this pass has emptied it.
+		defer func() {
+			more := p.claiming.after != nil || p.reserve.hasDue() || slices.ContainsFunc(offers, func(o offer) bool { return !o.reserved })
+			p.pool.with(func() { p.pool.backlog = more })
+		}()
 	}
 	if len(offers) == 0 && p.claiming.permits != nil && len(p.claiming.permits) == 0 {
 		return nil

@@ -8,7 +8,7 @@ import (
 )
 
 // maxBuffered bounds the runs that a node claims ahead of its workers.
-const maxBuffered = 2 * batchSize
+const maxBuffered = 4 * batchSize
 
 // obtainable is the most permits that this node could hold.
 func obtainable(source *sourceShare) int { return max(0, source.limit-source.elsewhere) }

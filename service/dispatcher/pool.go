@@ -137,6 +137,12 @@ func (p *pool) giveUp(jobs []*job) {
 	}
 }
 
+func (p *pool) hasBuffered() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.buffered > 0
+}
+
 func (p *pool) isSlow(line schedule.Line) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()

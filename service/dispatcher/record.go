@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"qsched/service/schedule"
@@ -23,6 +24,7 @@ func (d *Dispatcher) recordLoop(ctx context.Context) {
 		if batch = append(batch, d.reports.take(batchSize-len(batch))...); len(batch) == 0 {
 			return false, nil
 		}
+		batch = d.gather(ctx, batch)
 		err := bisect(batch, func(part []report) error { return d.record(ctx, part) }, func(r report, err error) {
 			d.Logger.Error("a run could not be recorded, and will be taken over", "execution", r.job.run.ID, "error", err)
 			if r.job.run.Stage == schedule.Reserved {
@@ -34,6 +36,23 @@ func (d *Dispatcher) recordLoop(ctx context.Context) {
 		}
 		return true, err
 	}}.run(ctx, d.Logger)
+}
+
+// gatherFor is how long reports may wait for company.
+const gatherFor = 15 * time.Millisecond
+
+// gather lets a batch grow while runs are waiting to start, which small transactions would take the processor from.
+// It does not hold up a worker that is waiting for an answer.
+func (d *Dispatcher) gather(ctx context.Context, batch []report) []report {
+	awaited := func(r report) bool { return r.recorded != nil }
+	for until := time.Now().Add(gatherFor); len(batch) < batchSize && time.Now().Before(until); {
+		if !d.pool.hasBuffered() || slices.ContainsFunc(batch, awaited) {
+			break
+		}
+		sleep(ctx, gatherFor/5)
+		batch = append(batch, d.reports.take(batchSize-len(batch))...)
+	}
+	return batch
 }
 
 // settle lets go of a batch's jobs if it was recorded. Otherwise it returns the reports to try again:
@@ -88,8 +107,12 @@ func (d *Dispatcher) recordPrepared(ctx context.Context, batch []report) error {
 		return nil
 	}
 	return d.apply(ctx, func(_ schedule.Store, changes *schedule.Changes) error {
-		for _, r := range batch {
-			changes.Finish(new(*r.job.run.PreparedOn), new(*r.job.run), *r.outcome)
+		// The rules work on copies, as the transaction may have to be tried again.
+		schedules, runs := make([]schedule.Schedule, len(batch)), make([]schedule.Run, len(batch))
+		changes.Expect(len(batch))
+		for i, r := range batch {
+			schedules[i], runs[i] = *r.job.run.PreparedOn, *r.job.run
+			changes.Finish(&schedules[i], &runs[i], *r.outcome)
 		}
 		return nil
 	})

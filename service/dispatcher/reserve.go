@@ -134,6 +134,12 @@ func (r *reserve) backlog(now time.Time) []schedule.Backlog {
 	return backlog
 }
 
+func (r *reserve) hasDue() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.due) > 0
+}
+
 // take removes up to limit of a line's due runs.
 func (r *reserve) take(line schedule.Line, limit int) []*schedule.Run {
 	r.mu.Lock()

@@ -100,6 +100,12 @@ func NewChanges(now time.Time, limits Limits) *Changes {
 	}
 }
 
+// Expect makes room, before any change, for changes to so many schedules and runs.
+func (c *Changes) Expect(count int) {
+	c.seen, c.runs = make(map[*Schedule]*seenSchedule, count), make(map[uuid.UUID]*Run, count)
+	c.Touched, c.Updated = make([]*Schedule, 0, count), make([]*Run, 0, count)
+}
+
 // save settles what follows from the changes but needs more rows, and writes it all.
 func (c *Changes) save(ctx context.Context, tx Store) error {
 	if err := c.withdrawRuns(ctx, tx); err != nil {

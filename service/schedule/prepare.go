@@ -9,7 +9,9 @@ import (
 // Lead is how long before a slot its run may be prepared: recorded, and reserved for a node, so that
 // at the slot only the statement and its outcome are left to do. Nobody can see a prepared run
 // until its time, and any change to the schedule before then takes it back as if it had never been.
-const Lead = 10 * time.Second
+//
+// It is not a whole number of seconds, so that preparing later slots does not compete with starting these.
+const Lead = 9600 * time.Millisecond
 
 // Reservation is a node's offer to take prepared runs.
 type Reservation struct {
