@@ -79,10 +79,9 @@ func (s *server) river(w workload) (rounds []measurement) {
 // run makes a recurring schedule for each run of the workload, measures each round of their slots, and pauses them.
 func (r *rig) run(w workload, storeResults bool) (rounds []measurement) {
 	const slowestRun = 150 * time.Microsecond
-	size := time.Duration(len(w))
 	// A round must end, and be read back, before the next is prepared.
-	period := (w[len(w)-1] + size*slowestRun + schedule.Lead + 3*time.Second).Truncate(time.Second)
-	creation := size * r.creationTime() * 3 / 2
+	period := (w[len(w)-1] + time.Duration(len(w))*slowestRun + schedule.Lead + 3*time.Second).Truncate(time.Second)
+	creation := time.Duration(len(w)) * r.creationTime() * 3 / 2
 	first := time.Now().Add(creation + schedule.Lead + 3*time.Second).Truncate(time.Second)
 	inParallel(r.b, 8, len(w), func(i int) error {
 		return r.tenants[i%tenantCount].call(http.MethodPost, "/v1/schedules", e2e.Object{

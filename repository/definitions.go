@@ -44,7 +44,7 @@ func (r *storedRevision) decode() *schedule.Definition {
 	return &definition
 }
 
-// Revisions implements [schedule.ScheduleStore].
+// Revisions implements [schedule.CatalogStore].
 func (s *Store) Revisions(ctx context.Context, tenant schedule.TenantID, id uuid.UUID, before, limit int) ([]schedule.Revision, error) {
 	stored, err := revisionColumns.read(ctx, s, `SELECT `+revisionColumns.list("r.")+`
 		FROM schedules s JOIN schedule_revisions r ON r.schedule_id = s.id

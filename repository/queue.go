@@ -36,9 +36,9 @@ var (
 	runColumns = slices.Concat(within(executionOf, executionColumns), queuePlace)
 	selectRuns = `SELECT ` + executionColumns.list("e.") + `, ` + queuePlace.list("q.") + ` FROM queue q JOIN executions e ON e.id = q.execution_id`
 
-	laneColumns = columns[schedule.ScheduleLane]{
-		identifier("schedule_id", func(l *schedule.ScheduleLane) *uuid.UUID { return &l.Schedule }),
-		integer("lane", func(l *schedule.ScheduleLane) *schedule.Lane { return &l.Lane }),
+	laneColumns = columns[schedule.LaneKey]{
+		identifier("schedule_id", func(l *schedule.LaneKey) *uuid.UUID { return &l.Schedule }),
+		integer("lane", func(l *schedule.LaneKey) *schedule.Lane { return &l.Lane }),
 	}
 )
 
@@ -71,13 +71,13 @@ func (s *Store) LockRun(ctx context.Context, execution uuid.UUID) (*schedule.Run
 }
 
 // LockRuns implements [schedule.QueueStore].
-func (s *Store) LockRuns(ctx context.Context, lanes []schedule.ScheduleLane) ([]*schedule.Run, error) {
+func (s *Store) LockRuns(ctx context.Context, lanes []schedule.LaneKey) ([]*schedule.Run, error) {
 	among, args := laneColumns.among(s, "q.schedule_id, q.lane", lanes)
 	return s.readRuns(ctx, selectRuns+` WHERE `+among+` ORDER BY q.scheduled_at`+s.locking("FOR UPDATE OF q"), args...)
 }
 
 // FirstHeldRuns implements [schedule.QueueStore].
-func (s *Store) FirstHeldRuns(ctx context.Context, lanes []schedule.ScheduleLane) ([]*schedule.Run, error) {
+func (s *Store) FirstHeldRuns(ctx context.Context, lanes []schedule.LaneKey) ([]*schedule.Run, error) {
 	relation, args := laneColumns.relation(s, pointers(lanes))
 	return s.readRuns(ctx, selectRuns+` WHERE q.execution_id IN (SELECT (
 		SELECT execution_id FROM queue WHERE schedule_id = u.schedule_id AND lane = u.lane AND stage = 0

@@ -35,7 +35,7 @@ func TestLaneLetsOneRunGoAtATime(t *testing.T) {
 	onBothDatabases(t, func(f *fixture) {
 		ctx, s := f.t.Context(), f.create(acme, "report", serial)
 		first, third, second := f.trigger(s, 1), f.trigger(s, 3), f.trigger(s, 2)
-		lanes := []schedule.ScheduleLane{{Schedule: s.ID, Lane: schedule.SerialLane}, {Schedule: s.ID, Lane: schedule.BackfillLane}}
+		lanes := []schedule.LaneKey{{Schedule: s.ID, Lane: schedule.SerialLane}, {Schedule: s.ID, Lane: schedule.BackfillLane}}
 		sameSet(f, "the lane", each(must(f.LockRuns(ctx, lanes)), runID), first.ID, second.ID, third.ID)
 		sameSet(f, "first held", each(must(f.FirstHeldRuns(ctx, lanes)), runID), second.ID)
 		for _, want := range []*schedule.Run{first, second, third} {

@@ -90,14 +90,14 @@ func (s *Store) readSchedules(ctx context.Context, query string, args ...any) ([
 	return found, s.attachHolidays(ctx, found)
 }
 
-// Schedule implements [schedule.ScheduleStore].
+// Schedule implements [schedule.CatalogStore].
 func (s *Store) Schedule(ctx context.Context, tenant schedule.TenantID, id uuid.UUID) (*schedule.Schedule, error) {
 	found, err := s.readSchedules(ctx, selectStates+` WHERE id = ? AND tenant_id = ? AND NOT deleted`, id, tenant)
 	return one(found, err, "there is no schedule %s", id)
 }
 
-// Schedules implements [schedule.ScheduleStore].
-func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter schedule.ScheduleFilter, limit int) ([]*schedule.Schedule, error) {
+// Schedules implements [schedule.CatalogStore].
+func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter schedule.Filter, limit int) ([]*schedule.Schedule, error) {
 	var where conditions
 	where.add(`s.tenant_id = ? AND st.tenant_id = ?`, tenant, tenant)
 	if filter.AfterName != "" {
@@ -125,7 +125,7 @@ func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter 
 	return s.readSchedules(ctx, selectStates+` JOIN schedules s ON s.id = st.id`+where.String()+` ORDER BY s.name_key LIMIT ?`, append(where.args, limit)...)
 }
 
-// LockSchedules implements [schedule.ScheduleStore].
+// LockSchedules implements [schedule.CatalogStore].
 func (s *Store) LockSchedules(ctx context.Context, ids []uuid.UUID) ([]*schedule.Schedule, error) {
 	if len(ids) == 0 {
 		return nil, nil
@@ -134,7 +134,7 @@ func (s *Store) LockSchedules(ctx context.Context, ids []uuid.UUID) ([]*schedule
 	return s.readSchedules(ctx, selectStates+` WHERE `+among+` ORDER BY id`+s.locking("FOR NO KEY UPDATE"), args...)
 }
 
-// LockOverdueSchedules implements [schedule.ScheduleStore].
+// LockOverdueSchedules implements [schedule.CatalogStore].
 func (s *Store) LockOverdueSchedules(ctx context.Context, dueBy time.Time, limit int) ([]*schedule.Schedule, error) {
 	return s.readSchedules(ctx, selectStates+` WHERE due_at <= ? ORDER BY due_at LIMIT ?`+s.locking("FOR NO KEY UPDATE SKIP LOCKED"), dueBy.UnixMicro(), limit)
 }

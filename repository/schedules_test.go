@@ -23,23 +23,23 @@ func TestSchedulesAreFiltered(t *testing.T) {
 		f.ran(cherry, 0, nil, busy)
 
 		for what, test := range map[string]struct {
-			filter schedule.ScheduleFilter
+			filter schedule.Filter
 			want   []string
 		}{
-			"all":           {schedule.ScheduleFilter{}, []string{"apple", "Banana", "cherry"}},
-			"after":         {schedule.ScheduleFilter{AfterName: "Banana"}, []string{"cherry"}},
-			"ids":           {schedule.ScheduleFilter{IDs: []uuid.UUID{cherry.ID, apple.ID, uuid.New()}}, []string{"apple", "cherry"}},
-			"statuses":      {schedule.ScheduleFilter{Statuses: []schedule.Status{schedule.Disabled, schedule.Paused}}, []string{"Banana", "cherry"}},
-			"auto-disabled": {schedule.ScheduleFilter{AutoDisabled: true}, []string{"cherry"}},
-			"owner":         {schedule.ScheduleFilter{Owner: "colleague"}, []string{"Banana"}},
-			"saved query":   {schedule.ScheduleFilter{SavedQuery: query.ID}, []string{"cherry"}},
-			"name":          {schedule.ScheduleFilter{Text: "bANA"}, []string{"Banana"}},
-			"description":   {schedule.ScheduleFilter{Text: "über"}, []string{"apple"}},
-			"no wildcards":  {schedule.ScheduleFilter{Text: "%"}, []string{"apple"}},
+			"all":           {schedule.Filter{}, []string{"apple", "Banana", "cherry"}},
+			"after":         {schedule.Filter{AfterName: "Banana"}, []string{"cherry"}},
+			"ids":           {schedule.Filter{IDs: []uuid.UUID{cherry.ID, apple.ID, uuid.New()}}, []string{"apple", "cherry"}},
+			"statuses":      {schedule.Filter{Statuses: []schedule.Status{schedule.Disabled, schedule.Paused}}, []string{"Banana", "cherry"}},
+			"auto-disabled": {schedule.Filter{AutoDisabled: true}, []string{"cherry"}},
+			"owner":         {schedule.Filter{Owner: "colleague"}, []string{"Banana"}},
+			"saved query":   {schedule.Filter{SavedQuery: query.ID}, []string{"cherry"}},
+			"name":          {schedule.Filter{Text: "bANA"}, []string{"Banana"}},
+			"description":   {schedule.Filter{Text: "über"}, []string{"apple"}},
+			"no wildcards":  {schedule.Filter{Text: "%"}, []string{"apple"}},
 		} {
 			equal(f, what, each(must(f.Schedules(ctx, acme, test.filter, many)), scheduleName), test.want)
 		}
-		equal(f, "limit", each(must(f.Schedules(ctx, acme, schedule.ScheduleFilter{}, 1)), scheduleName), []string{"apple"})
+		equal(f, "limit", each(must(f.Schedules(ctx, acme, schedule.Filter{}, 1)), scheduleName), []string{"apple"})
 	})
 }
 
@@ -165,7 +165,7 @@ func TestAnotherTenantSeesNothing(t *testing.T) {
 			execution := run.Execution
 			execution.Tenant = tenant
 			for what, count := range map[string]int{
-				"Schedules":           len(must(f.Schedules(ctx, tenant, schedule.ScheduleFilter{IDs: []uuid.UUID{s.ID}}, many))),
+				"Schedules":           len(must(f.Schedules(ctx, tenant, schedule.Filter{IDs: []uuid.UUID{s.ID}}, many))),
 				"Revisions":           len(must(f.Revisions(ctx, tenant, s.ID, many, many))),
 				"Executions":          len(must(f.Executions(ctx, tenant, schedule.ExecutionFilter{}, many))),
 				"Executions of one":   len(must(f.Executions(ctx, tenant, schedule.ExecutionFilter{Schedule: s.ID}, many))),

@@ -26,7 +26,7 @@ type Changes struct {
 	runs        map[uuid.UUID]*Run
 	withdrawals []withdrawal
 	// vacated holds the lanes whose leading run has ended while others were held.
-	vacated   map[ScheduleLane]*Schedule
+	vacated   map[LaneKey]*Schedule
 	backfills map[uuid.UUID]*backfillTally
 }
 
@@ -58,8 +58,8 @@ type Writes struct {
 	Usage map[TenantID]*Amounts
 }
 
-// ScheduleLane is one lane of one schedule.
-type ScheduleLane struct {
+// LaneKey is one lane of one schedule.
+type LaneKey struct {
 	Schedule uuid.UUID
 	Lane     Lane
 }
@@ -96,7 +96,7 @@ func NewChanges(now time.Time, limits Limits) *Changes {
 	return &Changes{
 		Now: now, Limits: limits, Signals: map[Signal]bool{},
 		seen: map[*Schedule]*seenSchedule{}, runs: map[uuid.UUID]*Run{},
-		vacated: map[ScheduleLane]*Schedule{}, backfills: map[uuid.UUID]*backfillTally{},
+		vacated: map[LaneKey]*Schedule{}, backfills: map[uuid.UUID]*backfillTally{},
 	}
 }
 

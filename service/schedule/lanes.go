@@ -53,7 +53,7 @@ func (c *Changes) end(s *Schedule, run *Run, status ExecutionStatus, reason stri
 	c.Signals[RunsEnded] = true
 	c.UsageOf(s.Tenant).UnfinishedRuns--
 
-	lane := ScheduleLane{s.ID, run.Lane}
+	lane := LaneKey{s.ID, run.Lane}
 	s.Unfinished[run.Lane]--
 	if s.Unfinished[run.Lane] == 0 {
 		delete(c.vacated, lane)
@@ -77,7 +77,7 @@ func (c *Changes) advanceLanes(ctx context.Context, tx Store) error {
 	for _, run := range next {
 		c.makeReady(run)
 		// A run that loads "since the last success" must see the success that it waited behind.
-		if s := c.vacated[ScheduleLane{run.Schedule, run.Lane}]; run.followsOn(s) {
+		if s := c.vacated[LaneKey{run.Schedule, run.Lane}]; run.followsOn(s) {
 			run.LastSuccess = s.LastSuccess
 		}
 	}

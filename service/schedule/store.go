@@ -20,7 +20,7 @@ type Store interface {
 	// been written since it was read. It locks those in id order, before anything else.
 	Write(ctx context.Context, writes *Writes) error
 
-	ScheduleStore
+	CatalogStore
 	HistoryStore
 	QueueStore
 	SourceStore
@@ -31,8 +31,8 @@ type Store interface {
 	Outbox
 }
 
-// ScheduleFilter picks a tenant's schedules. Zero fields pick all.
-type ScheduleFilter struct {
+// Filter picks a tenant's schedules. Zero fields pick all.
+type Filter struct {
 	IDs      []uuid.UUID
 	Statuses []Status
 	Owner    UserID
@@ -46,11 +46,11 @@ type ScheduleFilter struct {
 	AfterName string
 }
 
-// ScheduleStore reads schedules.
-type ScheduleStore interface {
+// CatalogStore reads schedules.
+type CatalogStore interface {
 	Schedule(ctx context.Context, tenant TenantID, id uuid.UUID) (*Schedule, error)
 	// Schedules lists by name.
-	Schedules(ctx context.Context, tenant TenantID, filter ScheduleFilter, limit int) ([]*Schedule, error)
+	Schedules(ctx context.Context, tenant TenantID, filter Filter, limit int) ([]*Schedule, error)
 	// Revisions lists those numbered below before, newest first.
 	Revisions(ctx context.Context, tenant TenantID, id uuid.UUID, before, limit int) ([]Revision, error)
 	// LockSchedules locks in id order. It includes deleted schedules, and leaves out ids that are unknown.
@@ -109,8 +109,8 @@ type QueueStore interface {
 	Runs(ctx context.Context, executions []uuid.UUID) ([]*Run, error)
 	// LockRun returns nil if the execution has ended.
 	LockRun(ctx context.Context, execution uuid.UUID) (*Run, error)
-	LockRuns(ctx context.Context, lanes []ScheduleLane) ([]*Run, error)
-	FirstHeldRuns(ctx context.Context, lanes []ScheduleLane) ([]*Run, error)
+	LockRuns(ctx context.Context, lanes []LaneKey) ([]*Run, error)
+	FirstHeldRuns(ctx context.Context, lanes []LaneKey) ([]*Run, error)
 	// ReadyDelayedRuns makes ready the delayed runs whose time has come, and reports whether there were any.
 	ReadyDelayedRuns(ctx context.Context, now time.Time) (bool, error)
 	// TimersBetween lists the due times of schedules and retries, after from and up to to.

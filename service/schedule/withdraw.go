@@ -41,11 +41,11 @@ func (c *Changes) withdrawRuns(ctx context.Context, tx Store) error {
 
 // unfinishedRuns returns the runs that the withdrawals concern, by schedule, as this transaction has left them.
 func (c *Changes) unfinishedRuns(ctx context.Context, tx Store) (map[uuid.UUID][]*Run, error) {
-	var lanes []ScheduleLane
-	asked := map[ScheduleLane]bool{}
+	var lanes []LaneKey
+	asked := map[LaneKey]bool{}
 	for _, w := range c.withdrawals {
 		for lane := range laneCount {
-			if ref := (ScheduleLane{w.schedule.ID, lane}); !asked[ref] && (lane != BackfillLane || w.withBackfills) {
+			if ref := (LaneKey{w.schedule.ID, lane}); !asked[ref] && (lane != BackfillLane || w.withBackfills) {
 				asked[ref], lanes = true, append(lanes, ref)
 			}
 		}

@@ -35,7 +35,7 @@ type BulkOutcome struct {
 
 type bulk struct {
 	BulkOutcome
-	filter   schedule.ScheduleFilter
+	filter   schedule.Filter
 	reason   string
 	newOwner schedule.User
 	// atOnce is set inside a transaction, where a second batch would lock schedules after the tenant's row, and out of order.
@@ -81,7 +81,7 @@ func (s *Service) readBulk(ctx context.Context, caller schedule.Caller, body []b
 	return b, err
 }
 
-func (r *bulkRequest) pick(bad *schedule.FieldErrors, action Action) (filter schedule.ScheduleFilter) {
+func (r *bulkRequest) pick(bad *schedule.FieldErrors, action Action) (filter schedule.Filter) {
 	switch {
 	case bad.Has("ids", "filter"):
 	case r.IDs == nil && r.Filter == nil:

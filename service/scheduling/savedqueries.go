@@ -126,7 +126,7 @@ const maxCopiedBytes = 64 << 20
 
 // reviseUsers gives the schedules that run a saved query its new SQL. If any would be left invalid, none is changed.
 func (s *Service) reviseUsers(c *change, query *schedule.SavedQuery) error {
-	users, err := c.tx.Schedules(c.ctx, query.Tenant, schedule.ScheduleFilter{SavedQuery: query.ID}, math.MaxInt32)
+	users, err := c.tx.Schedules(c.ctx, query.Tenant, schedule.Filter{SavedQuery: query.ID}, math.MaxInt32)
 	if err != nil {
 		return err
 	}

@@ -268,8 +268,8 @@ type ScheduleSearch struct {
 	AutoDisabled bool       `json:"autoDisabled"`
 }
 
-func (q ScheduleSearch) filter(bad *schedule.FieldErrors, prefix string) schedule.ScheduleFilter {
-	return schedule.ScheduleFilter{
+func (q ScheduleSearch) filter(bad *schedule.FieldErrors, prefix string) schedule.Filter {
+	return schedule.Filter{
 		Statuses:     choices(bad, prefix+"status", q.Status, schedule.Statuses),
 		Text:         input.Line(bad, prefix+"q", q.Text, maxName),
 		Owner:        schedule.UserID(input.Line(bad, prefix+"owner", q.Owner, maxID)),
