@@ -90,16 +90,17 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	d.drain()
 	stopFinishing()
 	finishers.Wait()
+	d.lastly(ctx, "timers", d.armAnnounced)
 	d.lastly(ctx, "permits", func(ctx context.Context) error { return d.Store.SavePermits(ctx, d.id, nil, 0) })
 	d.Signals.Send(schedule.RunsReady)
 }
 
-// lastly gives something up on the way out, which spares the other nodes the wait for it to lapse.
+// lastly hands something on as the node stops, which spares the other nodes a wait.
 func (d *Dispatcher) lastly(ctx context.Context, what string, release func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), d.reservationLease())
 	defer cancel()
 	if err := release(ctx); err != nil {
-		d.Logger.Warn("the node's "+what+" were not released, and will lapse", "error", err)
+		d.Logger.Warn("the node's "+what+" were not handed on; the other nodes will catch up", "error", err)
 	}
 }
 

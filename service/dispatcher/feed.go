@@ -31,8 +31,12 @@ func (d *Dispatcher) Announce(timers []schedule.Timer, signals map[schedule.Sign
 // Those that it cannot add are dropped: the sweep finds their work.
 func (d *Dispatcher) armLoop(ctx context.Context) {
 	loop{name: "arm", every: time.Second, wake: d.unarmed.filled, pass: func(ctx context.Context) (bool, error) {
-		return false, d.arm(ctx, d.unarmed.take(math.MaxInt))
+		return false, d.armAnnounced(context.WithoutCancel(ctx))
 	}}.run(ctx, d.Logger)
+}
+
+func (d *Dispatcher) armAnnounced(ctx context.Context) error {
+	return d.arm(ctx, d.unarmed.take(math.MaxInt))
 }
 
 func (d *Dispatcher) arm(ctx context.Context, timers []schedule.Timer) error {

@@ -38,7 +38,7 @@ type database struct {
 }
 
 func threadsFor(memory int64) int {
-	return min(runtime.GOMAXPROCS(0), max(2, int(memory/memoryPerThread)))
+	return min(runtime.GOMAXPROCS(0), max(1, int(memory/memoryPerThread)))
 }
 
 func openDatabase(settings wire.Settings) (*database, error) {

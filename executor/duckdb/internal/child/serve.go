@@ -32,7 +32,7 @@ func Serve(settingsJSON string) error {
 	if err != nil {
 		return err
 	}
-	runtime.GOMAXPROCS(threadsFor(settings.MemoryBytes))
+	runtime.GOMAXPROCS(max(2, threadsFor(settings.MemoryBytes)))
 	db, err := openDatabase(settings)
 	if err != nil {
 		return err
