@@ -96,3 +96,15 @@ func TestLinesBeyondOnePageAreReachedAtOnce(t *testing.T) {
 		last.wantSent("1.1s")
 	})
 }
+
+func TestEditDuringAPreparedRunLeavesOtherSlotsOnTime(t *testing.T) {
+	scenario(t, func(c *cluster) {
+		c.start()
+		edited, other := c.create("edited", takes(10*ms), every(5*second)), c.create("other", nil, every(5500*ms))
+		c.runTo(5*second + 5*ms)
+		edited.patch(fields{"description": "changed as it ran"})
+		c.runTo(9 * second)
+		edited.wantHistory("5s SUCCESS")
+		other.wantSent("5.5s")
+	})
+}

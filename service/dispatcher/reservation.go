@@ -21,7 +21,7 @@ func (d *Dispatcher) apply(ctx context.Context, decide func(schedule.Store, *sch
 	case made == nil || len(made.Reserved) == 0:
 	case err == nil:
 		d.reserve.add(made.Reserved)
-	default:
+	case schedule.CodeOf(err) != schedule.Stale: // that one is sure to have rolled back
 		d.reserve.drop() // it may have committed, and left runs that the node does not know it holds
 	}
 	return err
