@@ -15,9 +15,6 @@ const defaultMark = "@"
 // DefaultSource names the source that the operator has given every tenant for an engine.
 func DefaultSource(engine EngineType) SourceName { return SourceName(defaultMark + engine) }
 
-// IsDefault reports whether the source is the operator's.
-func (n SourceName) IsDefault() bool { return strings.HasPrefix(string(n), defaultMark) }
-
 // Label is the name as people know it.
 func (n SourceName) Label() string { return strings.TrimPrefix(string(n), defaultMark) }
 
