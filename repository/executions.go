@@ -35,6 +35,7 @@ var executionColumns = slices.Concat(executionProgress, columns[executionRow]{
 	identifier("backfill_id", func(e *executionRow) *uuid.UUID { return &e.Backfill }),
 	identifier("retry_of", func(e *executionRow) *uuid.UUID { return &e.RetryOf }),
 	instant("scheduled_at", func(e *executionRow) *time.Time { return &e.ScheduledAt }),
+	optionalText("trace", func(e *executionRow) *string { return &e.Trace }),
 	instant("skipped_through", func(e *executionRow) *time.Time { return &e.SkippedThrough }),
 })
 
@@ -48,33 +49,6 @@ const isVisible = `(e.scheduled_at <= ? OR e.status <> 'QUEUED' OR e.triggered_b
 func (s *Store) Execution(ctx context.Context, tenant schedule.TenantID, id uuid.UUID) (*schedule.Execution, error) {
 	found, err := executionColumns.read(ctx, s, selectExecutions+` WHERE e.id = ? AND e.tenant_id = ? AND `+isVisible, id, tenant, time.Now().UnixMicro())
 	return one(found, err, "there is no execution %s", id)
-}
-
-// Executions implements [schedule.HistoryStore].
-func (s *Store) Executions(ctx context.Context, tenant schedule.TenantID, filter schedule.ExecutionFilter, limit int) ([]*schedule.Execution, error) {
-	var where conditions
-	where.add(isVisible, time.Now().UnixMicro())
-	if filter.Schedule != uuid.Nil {
-		where.add(`e.schedule_id = ? AND s.tenant_id = ?`, filter.Schedule, tenant)
-	} else {
-		where.add(`e.tenant_id = ?`, tenant)
-	}
-	if filter.Before != uuid.Nil {
-		where.add(`e.id < ?`, filter.Before)
-	}
-	if len(filter.Statuses) > 0 {
-		where.add(oneOf("e.status", filter.Statuses))
-	}
-	if !filter.From.IsZero() {
-		where.add(`e.scheduled_at >= ?`, filter.From.UnixMicro())
-	}
-	if !filter.To.IsZero() {
-		where.add(`e.scheduled_at <= ?`, filter.To.UnixMicro())
-	}
-	if filter.Text != "" {
-		where.add(s.holds("s.search_text"), fold(filter.Text))
-	}
-	return executionColumns.read(ctx, s, selectExecutions+where.String()+` ORDER BY e.id DESC LIMIT ?`, append(where.args, limit)...)
 }
 
 // SlotsWithStatus implements [schedule.HistoryStore].

@@ -59,18 +59,6 @@ var (
 		instant("created_at", func(s *scheduleRow) *time.Time { return &s.CreatedAt }),
 	})
 	selectStates = `SELECT ` + stateColumns.list("st.") + ` FROM schedule_states st`
-
-	// catalogColumns are what a schedule is found by. They are only ever written.
-	catalogColumns = columns[scheduleRow]{
-		identifier("id", func(s *scheduleRow) *uuid.UUID { return &s.ID }),
-		text("tenant_id", func(s *scheduleRow) *schedule.TenantID { return &s.Tenant }),
-		text("name_key", func(s *scheduleRow) *string { return new(fold(s.Name)) }),
-		text("search_text", func(s *scheduleRow) *string { return new(fold(s.Name + "\n" + s.Description)) }),
-		text("owner_id", func(s *scheduleRow) *schedule.UserID { return &s.Owner.ID }),
-		optionalText("data_source", func(s *scheduleRow) *string { return &s.Statement.DataSource }),
-		optionalText("calendar", func(s *scheduleRow) *string { return &s.Timing.Calendar }),
-		identifier("saved_query", func(s *scheduleRow) *uuid.UUID { return &s.Statement.SavedQuery }),
-	}
 )
 
 // fold makes text compare without regard to letter case, alike on both databases.
@@ -94,35 +82,6 @@ func (s *Store) readSchedules(ctx context.Context, query string, args ...any) ([
 func (s *Store) Schedule(ctx context.Context, tenant schedule.TenantID, id uuid.UUID) (*schedule.Schedule, error) {
 	found, err := s.readSchedules(ctx, selectStates+` WHERE id = ? AND tenant_id = ? AND NOT deleted`, id, tenant)
 	return one(found, err, "there is no schedule %s", id)
-}
-
-// Schedules implements [schedule.CatalogStore].
-func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter schedule.Filter, limit int) ([]*schedule.Schedule, error) {
-	var where conditions
-	where.add(`s.tenant_id = ? AND st.tenant_id = ?`, tenant, tenant)
-	if filter.AfterName != "" {
-		where.add(`s.name_key > ?`, fold(filter.AfterName))
-	}
-	if filter.IDs != nil {
-		among, args := idColumn.among(s, "s.id", filter.IDs)
-		where.add(among, args...)
-	}
-	if len(filter.Statuses) > 0 {
-		where.add(oneOf("st.status", filter.Statuses))
-	}
-	if filter.AutoDisabled {
-		where.add(`st.auto_disabled AND st.status = 'DISABLED'`)
-	}
-	if filter.SavedQuery != uuid.Nil {
-		where.add(`s.saved_query = ?`, filter.SavedQuery)
-	}
-	if filter.Owner != "" {
-		where.add(`s.owner_id = ?`, filter.Owner)
-	}
-	if filter.Text != "" {
-		where.add(s.holds("s.search_text"), fold(filter.Text))
-	}
-	return s.readSchedules(ctx, selectStates+` JOIN schedules s ON s.id = st.id`+where.String()+` ORDER BY s.name_key LIMIT ?`, append(where.args, limit)...)
 }
 
 // LockSchedules implements [schedule.CatalogStore].
@@ -178,22 +137,4 @@ func (s *Store) updateStates(ctx context.Context, w *schedule.Writes) error {
 		row.Version++
 	}
 	return nil
-}
-
-func (s *Store) writeRevisions(ctx context.Context, w *schedule.Writes) error {
-	if len(w.Revisions) == 0 {
-		return nil
-	}
-	s.tx.revised = true
-	catalog := mapped(w.Revisions, func(r schedule.Revision) *scheduleRow {
-		return &scheduleRow{State: schedule.State{ID: r.Schedule, Tenant: r.Tenant}, Definition: r.Definition}
-	})
-	if err := catalogColumns.upsert(ctx, s, "schedules", 1, catalog); s.faultOf(err) == brokenReference {
-		return schedule.Errorf(schedule.Conflict, "the schedule's data source, calendar or saved query has just been deleted")
-	} else if err != nil {
-		return s.ifNameTaken(err, "schedule")
-	}
-	return revisionColumns.insert(ctx, s, "schedule_revisions", mapped(w.Revisions, func(r schedule.Revision) *storedRevision {
-		return &storedRevision{Revision: r, text: string(mustJSON(r.Definition))}
-	}), "")
 }

@@ -8,13 +8,13 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gin-gonic/gin"
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 
@@ -50,7 +50,8 @@ type node struct {
 	dispatcher *dispatcher.Dispatcher
 	service    *scheduling.Service
 	notifier   *notifier.Notifier
-	api        http.Handler
+	verifier   *auth.Verifier
+	api        *gin.Engine
 	closers    []io.Closer
 }
 
@@ -62,7 +63,7 @@ type timersAndSignals interface {
 // openNode checks the settings and connects what they name. The node stops when ctx ends.
 func openNode(ctx context.Context, s *settings, logger *slog.Logger) (*node, error) {
 	n := &node{settings: s, logger: logger, guard: netguard.New(s.allowNetworks)}
-	for _, step := range []func(context.Context) error{n.openKeys, n.openListener, n.openEngines, n.openStore, n.openResults, n.openTimers, n.join, n.checkAgreements} {
+	for _, step := range []func(context.Context) error{n.openKeys, n.openListener, n.openEngines, n.openStore, n.openResults, n.openTimers, n.join, n.mountConsole, n.mountConductor, n.checkAgreements} {
 		if err := step(ctx); err != nil {
 			n.close()
 			return nil, err
@@ -196,21 +197,21 @@ func (n *node) openTimers(context.Context) error {
 	return nil
 }
 
-func (n *node) join(ctx context.Context) error {
+func (n *node) join(ctx context.Context) (err error) {
 	host, _ := os.Hostname()
 	n.dispatcher = dispatcher.New(dispatcher.Config{
 		Store: n.store, Timers: n.timers, Signals: n.timers, Executor: n.router, Results: n.results, Limits: n.limits, Logger: n.logger,
-		Node: cmp.Or(n.node, fmt.Sprintf("%s:%d", host, os.Getpid())), Sole: !n.isCluster(), Workers: n.workers, Lease: n.lease, Grace: n.grace,
+		Interpreter: n.newInterpreter(),
+		Node:        cmp.Or(n.node, fmt.Sprintf("%s:%d", host, os.Getpid())), Sole: !n.isCluster(), Workers: n.workers, Lease: n.lease, Grace: n.grace,
 	})
 	n.service = scheduling.New(scheduling.Config{
 		Ledger: n.dispatcher.Ledger(), Signals: n.timers, Executor: n.router, Results: n.results, Box: n.box, PublicURL: n.publicURL, Workers: n.workers,
 	})
-	verifier, err := auth.NewVerifier(ctx, n.auth)
-	if err != nil {
+	if n.verifier, err = auth.NewVerifier(ctx, n.auth); err != nil {
 		return err
 	}
 	n.api = httpapi.New(httpapi.Config{
-		Service: n.service, Verify: verifier.Verify, Ready: n.store.Ping, Stopping: ctx.Done(), MaxRequestBytes: n.maxRequestBytes, Logger: n.logger,
+		Service: n.service, Verify: n.verifier.Verify, Ready: n.store.Ping, Stopping: ctx.Done(), MaxRequestBytes: n.maxRequestBytes, Logger: n.logger,
 	})
 	n.notifier, err = notifier.New(notifier.Config{
 		SMTPURL: n.smtpURL, From: n.mailFrom, SaveDir: filepath.Join(n.dataDir, "mail"), PublicURL: n.publicURL,

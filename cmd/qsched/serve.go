@@ -50,6 +50,7 @@ func nodeCommand(use, short string, prepare func(*cobra.Command, *node) error) *
 			if err := prepare(command, n); err != nil {
 				return err
 			}
+			n.invite(command.OutOrStdout())
 			return n.serve(ctx, stop)
 		},
 	}

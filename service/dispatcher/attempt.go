@@ -15,13 +15,17 @@ import (
 const reportAfter = 25 * time.Millisecond
 
 // attempt runs a job's statement once.
-func (d *Dispatcher) attempt(ctx context.Context, j *job) schedule.Outcome {
+func (d *Dispatcher) attempt(ctx context.Context, j *job) (outcome schedule.Outcome) {
+	if d.Monitor != nil {
+		var ended func(schedule.Outcome)
+		ctx, ended = d.Monitor.Attempt(ctx, j.run)
+		defer func() { ended(outcome) }()
+	}
 	policy := j.run.Definition.Policy
 	ctx, cancel := context.WithTimeoutCause(ctx, policy.Timeout(), errTimeout)
 	defer cancel()
 
 	w := &watcher{ctx: ctx, job: j, reports: d.reports, patience: d.Lease / 3, attempt: schedule.Attempt{Node: d.Node}}
-	var outcome schedule.Outcome
 	failure := d.execute(ctx, w, &outcome)
 	outcome.Attempt = w.end()
 	if failure == nil {

@@ -19,13 +19,16 @@ const batchSize = 1000
 
 // Config is what a dispatcher works with.
 type Config struct {
-	Store    schedule.Store
-	Timers   schedule.TimerQueue
-	Signals  schedule.Signals
-	Executor schedule.Executor
-	Results  schedule.ResultStore
-	Limits   schedule.Limits
-	Logger   *slog.Logger
+	Store       schedule.Store
+	Timers      schedule.TimerQueue
+	Signals     schedule.Signals
+	Executor    schedule.Executor
+	Results     schedule.ResultStore
+	Limits      schedule.Limits
+	Logger      *slog.Logger
+	Interpreter schedule.Interpreter
+	// Monitor may be nil.
+	Monitor schedule.Monitor
 
 	// Node names this node in attempts.
 	Node string
@@ -54,7 +57,7 @@ type Dispatcher struct {
 // New returns a dispatcher that does nothing until it is run.
 func New(config Config) *Dispatcher {
 	d := &Dispatcher{Config: config, id: uuid.New(), unarmed: newInbox[schedule.Timer](), reports: newInbox[report]()}
-	d.ledger = schedule.Ledger{Store: config.Store, Announcer: d, Limits: config.Limits}
+	d.ledger = schedule.Ledger{Store: config.Store, Announcer: d, Limits: config.Limits, Monitor: config.Monitor}
 	d.pool = newPool(config.Workers, d.attempt, d.reports)
 	d.reserve = newReserve(d.pool.hungry)
 	return d

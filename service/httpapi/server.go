@@ -39,7 +39,6 @@ func New(config Config) *gin.Engine {
 	router.ForwardedByClientIP = false
 	router.Use(s.observe)
 
-	router.GET("/", func(c *gin.Context) { c.JSON(http.StatusOK, welcome) })
 	router.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, health{"ok"}) })
 	router.GET("/readyz", s.readiness)
 	router.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", openapi.Document) })
@@ -55,11 +54,6 @@ func New(config Config) *gin.Engine {
 	})
 	return router
 }
-
-var welcome = struct {
-	Message string `json:"message"`
-	OpenAPI string `json:"openapi"`
-}{"This is qsched. Its API is under /v1, and needs a token, which `qsched token` prints.", "/openapi.yaml"}
 
 type health struct {
 	Status string `json:"status"`

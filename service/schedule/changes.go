@@ -21,7 +21,9 @@ type Changes struct {
 	Timers  []Timer
 	Signals map[Signal]bool
 
-	seen map[*Schedule]*seenSchedule
+	// trace is given to new runs.
+	trace string
+	seen  map[*Schedule]*seenSchedule
 	// runs holds every run added or changed, which is newer than the store's copy.
 	runs        map[uuid.UUID]*Run
 	withdrawals []withdrawal
@@ -74,12 +76,18 @@ type Ledger struct {
 	Store     Store
 	Announcer Announcer
 	Limits    Limits
+	// Monitor may be nil.
+	Monitor Monitor
 }
 
 // Apply runs decide in a transaction, then writes and announces the changes that it made.
 func (l Ledger) Apply(ctx context.Context, decide func(tx Store, changes *Changes) error) error {
 	return l.Store.Atomically(ctx, func(tx Store) error {
 		changes := NewChanges(Now(), l.Limits)
+		if l.Monitor != nil {
+			changes.trace = l.Monitor.Trace(ctx)
+			tx.AfterCommit(func() { l.Monitor.Committed(&changes.Writes) })
+		}
 		if err := decide(tx, changes); err != nil {
 			return err
 		}

@@ -43,6 +43,9 @@ type Statement struct {
 	SavedQuery uuid.UUID        `json:"savedQuery,omitzero"`
 	Defaults   map[string]Value `json:"defaults,omitempty"`
 
+	// Workflow, if set, runs in place of SQL. Engine is then Workflows.
+	Workflow *WorkflowRef `json:"workflow,omitempty"`
+
 	Engine EngineType `json:"engine"`
 	// DataSource is empty for the engine's default source.
 	DataSource string           `json:"dataSource,omitempty"`

@@ -23,6 +23,8 @@ type Execution struct {
 	SkippedThrough time.Time
 	// LastSuccess is the schedule's, as it stood when this execution's turn came.
 	LastSuccess time.Time
+	// Trace is the W3C traceparent of the request that made the execution, if that was traced.
+	Trace string
 
 	Status                ExecutionStatus
 	Reason                string

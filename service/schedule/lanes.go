@@ -17,7 +17,7 @@ func (c *Changes) newRun(s *Schedule, trigger Trigger, scheduledAt time.Time) *R
 	}
 	run := &Run{Definition: s.Definition, Execution: Execution{
 		ID: NewID(), Schedule: s.ID, Tenant: s.Tenant, Revision: s.Revision, RunAs: s.Owner.ID,
-		Trigger: trigger, ScheduledAt: scheduledAt, LastSuccess: s.LastSuccess, Status: Queued,
+		Trigger: trigger, ScheduledAt: scheduledAt, LastSuccess: s.LastSuccess, Status: Queued, Trace: c.trace,
 	}}
 	s.HistoryLength++
 	c.runs[run.ID] = run

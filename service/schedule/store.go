@@ -25,25 +25,14 @@ type Store interface {
 	QueueStore
 	SourceStore
 	LibraryStore
+	WorkflowStore
+	SetStore
+	OverviewStore
+	MonitorStore
 	TenantStore
 	RequestStore
 	UpkeepStore
 	Outbox
-}
-
-// Filter picks a tenant's schedules. Zero fields pick all.
-type Filter struct {
-	IDs      []uuid.UUID
-	Statuses []Status
-	Owner    UserID
-	// Text is looked for in names and descriptions, in any letter case.
-	Text string
-	// AutoDisabled picks those that the service disabled, as against a person.
-	AutoDisabled bool
-	// SavedQuery picks those that run it.
-	SavedQuery uuid.UUID
-	// AfterName continues a list.
-	AfterName string
 }
 
 // CatalogStore reads schedules.
@@ -57,18 +46,6 @@ type CatalogStore interface {
 	LockSchedules(ctx context.Context, ids []uuid.UUID) ([]*Schedule, error)
 	// LockOverdueSchedules passes over any that another transaction holds.
 	LockOverdueSchedules(ctx context.Context, dueBy time.Time, limit int) ([]*Schedule, error)
-}
-
-// ExecutionFilter picks a tenant's executions. Zero fields pick all.
-type ExecutionFilter struct {
-	Schedule uuid.UUID
-	Statuses []ExecutionStatus
-	// From and To bound ScheduledAt, inclusive.
-	From, To time.Time
-	// Text is looked for in the schedule's name and description.
-	Text string
-	// Before continues a list.
-	Before uuid.UUID
 }
 
 // HistoryStore reads executions and what they leave.

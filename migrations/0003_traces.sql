@@ -1,0 +1,3 @@
+-- +goose Up
+
+ALTER TABLE executions ADD COLUMN trace text;

@@ -1,0 +1,4 @@
+package schedule
+
+// OverviewStore sums up a tenant's schedules and runs.
+type OverviewStore interface{}

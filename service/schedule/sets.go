@@ -1,0 +1,4 @@
+package schedule
+
+// SetStore remembers what each named import made.
+type SetStore interface{}
