@@ -3,13 +3,13 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"qsched/cmd/qsched/cli"
 	"qsched/executor/duckdb"
 )
 
@@ -17,19 +17,25 @@ func main() {
 	duckdb.ServeIfChild()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "qsched:", err)
-		os.Exit(1)
-	}
+	os.Exit(cli.Report(os.Stderr, rootCommand().ExecuteContext(ctx)))
 }
 
 func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
-		Use:           "qsched",
-		Short:         "Run SQL on a timetable, keep the results, and hear when something fails",
+		Use:   "qsched",
+		Short: "Run SQL on a timetable, keep the results, and hear when something fails",
+		Long: `Run SQL on a timetable, keep the results, and hear when something fails.
+
+Commands call the server at QSCHED_URL (default http://127.0.0.1:8080) with the token in QSCHED_TOKEN.
+A server that was started in the same folder on this machine needs neither.`,
+		Example: `  qsched demo                       # in one terminal
+  qsched list                       # in another
+  qsched run "Daily Revenue Report"`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), demoCommand(), tokenCommand())
+	cli.AddCommands(root, localToken)
+	cli.AddGroup(root, "Server", serveCommand(), demoCommand(), tokenCommand())
 	return root
 }

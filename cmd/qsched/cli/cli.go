@@ -1,0 +1,84 @@
+// Package cli holds the commands that call a qsched server. They know its REST API, and none of its rules.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// AddCommands gives root the client commands, in their groups.
+func AddCommands(root *cobra.Command, signLocally LocalSigner) {
+	a := &app{signLocally: signLocally}
+	AddGroup(root, "Schedules", a.listCommand())
+}
+
+// AddGroup puts commands under a heading of their own in the help.
+func AddGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+	}
+	root.AddCommand(commands...)
+}
+
+// app makes the commands.
+type app struct{ signLocally LocalSigner }
+
+// session is what a command has to work with.
+type session struct {
+	*Client
+	*printer
+	ctx context.Context
+	in  io.Reader
+}
+
+// calling makes a command run with a session. Fields that the server refuses are shown as the flags that set them: see setsField.
+func (a *app) calling(command *cobra.Command, run func(s *session, args []string) error) *cobra.Command {
+	command.RunE = func(command *cobra.Command, args []string) error {
+		s, err := a.open(command)
+		if err != nil {
+			return err
+		}
+		return byFlag(command, run(s, args))
+	}
+	return command
+}
+
+func (a *app) open(command *cobra.Command) (*session, error) {
+	client, err := Connect(a.signLocally)
+	return &session{Client: client, printer: newPrinter(command), ctx: command.Context(), in: command.InOrStdin()}, err
+}
+
+// exitError ends the process with a status other than 1. With no message, it prints nothing.
+type exitError struct {
+	status  int
+	message string
+}
+
+func (e *exitError) Error() string { return e.message }
+
+// exitInterrupted is what a shell reports for a program that Ctrl-C ended.
+const exitInterrupted = 130
+
+// Report prints a command's error, and returns the status to exit with.
+func Report(to io.Writer, err error) int {
+	if err == nil {
+		return 0
+	}
+	exit, chosen := errors.AsType[*exitError](err)
+	if !chosen && errors.Is(err, context.Canceled) {
+		return exitInterrupted
+	}
+	if message := strings.TrimSpace(err.Error()); message != "" {
+		fmt.Fprintln(to, "qsched:", harmless(message))
+	}
+	if chosen {
+		return exit.status
+	}
+	return 1
+}
