@@ -86,6 +86,7 @@ paths:
           explode: false
           schema: {type: array, items: {$ref: "#/components/schemas/ScheduleStatus"}}
         - &text {$ref: "#/components/parameters/Text"}
+        - {name: name, in: query, description: "The whole name, in any letter case.", schema: {type: string}}
         - {name: owner, in: query, description: A user's id., schema: {type: string}}
         - {name: autoDisabled, in: query, description: Only those that qsched disabled., schema: {type: boolean, default: false}}
         - *limit
@@ -1071,6 +1072,7 @@ components:
           properties:
             status: {$ref: "#/components/schemas/TextOrList"}
             q: {type: string}
+            name: {type: string}
             owner: {type: string}
             autoDisabled: {type: boolean}
         owner: {type: string, description: "The new owner, for `transfer`."}

@@ -57,6 +57,12 @@ func (s *Store) DeleteCalendar(ctx context.Context, tenant schedule.TenantID, na
 	return s.deleteUnused(ctx, "calendar", `DELETE FROM calendars WHERE tenant_id = ? AND name = ?`, tenant, name)
 }
 
+// OthersOnCalendar implements [schedule.LibraryStore].
+func (s *Store) OthersOnCalendar(ctx context.Context, calendar *schedule.Calendar, user schedule.UserID, limit int) ([]*schedule.Schedule, error) {
+	return s.readSchedules(ctx, selectStates+` JOIN schedules s ON s.id = st.id
+		WHERE s.tenant_id = ? AND s.calendar = ? AND s.owner_id <> ? LIMIT ?`, calendar.Tenant, calendar.Name, user, limit)
+}
+
 // attachHolidays gives each schedule that names a calendar its dates.
 func (s *Store) attachHolidays(ctx context.Context, schedules []*schedule.Schedule) error {
 	users := map[calendarKey][]*schedule.Schedule{}

@@ -139,6 +139,9 @@ func (s *Store) DeleteExpiredRecords(ctx context.Context, now, deliveredBefore t
 	if more, err := s.deleteSome(ctx, "requests", "key", `expires_at < ?`, limit, now.UnixMicro()); err != nil || more {
 		return more, err
 	}
+	if more, err := s.deleteForgottenVersions(ctx, limit); err != nil || more {
+		return more, err
+	}
 	return s.deleteSome(ctx, "deliveries", "id", `id < ? AND next_attempt_at IS NULL AND outage IS NULL`, limit, firstIDAt(deliveredBefore))
 }
 

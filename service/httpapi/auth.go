@@ -27,12 +27,17 @@ func (s *server) authenticate(c *gin.Context) {
 	}
 }
 
-func (s *server) identify(c *gin.Context) (schedule.Caller, error) {
+// bearer returns the caller that the Authorization header names.
+func (s *server) bearer(c *gin.Context) (schedule.Caller, error) {
 	scheme, token, _ := strings.Cut(c.GetHeader("Authorization"), " ")
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
 		return schedule.Caller{}, schedule.Errorf(schedule.Unauthenticated, "send the header Authorization: Bearer TOKEN; `qsched token` prints one")
 	}
-	caller, err := s.Verify(c.Request.Context(), token)
+	return s.Verify(c.Request.Context(), token)
+}
+
+func (s *server) identify(c *gin.Context) (schedule.Caller, error) {
+	caller, err := s.bearer(c)
 	switch tenant, user := c.GetHeader("X-Tenant-ID"), c.GetHeader("X-User-ID"); {
 	case err != nil:
 		return caller, err

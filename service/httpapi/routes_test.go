@@ -1,12 +1,9 @@
 package httpapi
 
 import (
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -62,7 +59,6 @@ func served() map[string]takes {
 	for _, r := range New(Config{}).Routes() {
 		all[routeKey(r.Method, r.Path)] = takes{}
 	}
-	delete(all, "GET /") // a signpost to the document
 	linkHead := linkedResult
 	linkHead.method = http.MethodHead
 	for prefix, group := range map[string][]route{"/v1": routes, "": {linkedResult, linkHead}} {
@@ -71,12 +67,4 @@ func served() map[string]takes {
 		}
 	}
 	return all
-}
-
-func TestRootPointsToTheDocument(t *testing.T) {
-	reply := httptest.NewRecorder()
-	New(Config{Logger: slog.New(slog.DiscardHandler)}).ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
-	if reply.Code != http.StatusOK || !strings.Contains(reply.Body.String(), "/openapi.yaml") {
-		t.Errorf("got %d %s", reply.Code, reply.Body)
-	}
 }

@@ -26,6 +26,8 @@ type Config struct {
 	Stopping        <-chan struct{}
 	MaxRequestBytes int64
 	Logger          *slog.Logger
+	// Monitor, if set, wraps every request.
+	Monitor gin.HandlerFunc
 }
 
 type server struct{ Config }
@@ -37,6 +39,9 @@ func New(config Config) *gin.Engine {
 	router.UseEscapedPath = true // an id may hold a slash
 	router.HandleMethodNotAllowed = true
 	router.ForwardedByClientIP = false
+	if config.Monitor != nil {
+		router.Use(config.Monitor)
+	}
 	router.Use(s.observe)
 
 	router.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, health{"ok"}) })

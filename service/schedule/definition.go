@@ -45,6 +45,8 @@ type Statement struct {
 
 	// Workflow, if set, runs in place of SQL. Engine is then Workflows.
 	Workflow *WorkflowRef `json:"workflow,omitempty"`
+	// WorkflowChoice is how its version was chosen, and so which later ones take its place.
+	WorkflowChoice WorkflowChoice `json:"workflowChoice,omitzero"`
 
 	Engine EngineType `json:"engine"`
 	// DataSource is empty for the engine's default source.

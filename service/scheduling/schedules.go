@@ -264,17 +264,22 @@ func (s *Service) readSchedule(ctx context.Context, caller schedule.Caller, id u
 type ScheduleSearch struct {
 	Status       input.List `json:"status"`
 	Text         string     `json:"q"`
+	Name         string     `json:"name"`
 	Owner        string     `json:"owner"`
 	AutoDisabled bool       `json:"autoDisabled"`
 }
 
 func (q ScheduleSearch) filter(bad *schedule.FieldErrors, prefix string) schedule.Filter {
-	return schedule.Filter{
+	filter := schedule.Filter{
 		Statuses:     choices(bad, prefix+"status", q.Status, schedule.Statuses),
 		Text:         input.Line(bad, prefix+"q", q.Text, maxName),
 		Owner:        schedule.UserID(input.Line(bad, prefix+"owner", q.Owner, maxID)),
 		AutoDisabled: q.AutoDisabled,
 	}
+	if q.Name != "" {
+		filter.Names = []string{input.Line(bad, prefix+"name", q.Name, maxName)}
+	}
+	return filter
 }
 
 // Schedules lists schedules by name.
