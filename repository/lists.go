@@ -26,6 +26,9 @@ func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter 
 	if filter.AutoDisabled {
 		where.add(`st.auto_disabled AND st.status = 'DISABLED'`)
 	}
+	if filter.Failing {
+		where.add(isFailing)
+	}
 	if filter.SavedQuery != uuid.Nil {
 		where.add(`s.saved_query = ?`, filter.SavedQuery)
 	}

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/google/uuid"
@@ -15,6 +16,8 @@ type Filter struct {
 	Text string
 	// AutoDisabled picks those that the service disabled, as against a person.
 	AutoDisabled bool
+	// Failing picks those, and the active ones whose last run failed.
+	Failing bool
 	// SavedQuery picks those that run it.
 	SavedQuery uuid.UUID
 	// Workflow picks those that run any version of it.
@@ -35,4 +38,15 @@ type ExecutionFilter struct {
 	Text string
 	// Before continues a list.
 	Before uuid.UUID
+}
+
+// Standing is the part of a schedule's state that lists pick by. It seldom changes, so the store keeps it beside the name.
+type Standing struct {
+	Status  Status
+	Failing bool
+}
+
+// Standing takes a schedule that is not yet made for an active one, as the store does.
+func (s *State) Standing() Standing {
+	return Standing{Status: cmp.Or(s.Status, Active), Failing: s.AutoDisabled || s.Status == Active && s.ConsecutiveFailures > 0}
 }

@@ -1,0 +1,145 @@
+package repository
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"qsched/service/schedule"
+)
+
+// These are spelled as the indexes that serve them are.
+const (
+	isInactive = `st.status <> 'ACTIVE' AND NOT st.deleted`
+	isFailing  = `(st.auto_disabled OR st.status = 'ACTIVE' AND st.consecutive_failures > 0)`
+	// atRandom is the end of an id, which is random.
+	atRandom = `substr(CAST(s.id AS text), 29)`
+)
+
+// Survey implements [schedule.OverviewStore].
+func (s *Store) Survey(ctx context.Context, tenant schedule.TenantID, now time.Time, limits schedule.SurveyLimits) (*schedule.Survey, error) {
+	var found schedule.Survey
+	return &found, s.byIndex(ctx, func(s *Store) error {
+		v := surveyor{Store: s, tenant: tenant, now: now, limits: limits, found: &found}
+		for _, step := range []func(context.Context) error{v.countStatuses, v.findFailing, v.findUpcoming, v.findRuns} {
+			if err := step(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// byIndex holds PostgreSQL's planner to index lookups, as a transaction does. SQLite needs no telling, and has one writer to spare.
+func (s *Store) byIndex(ctx context.Context, read func(*Store) error) error {
+	if s.reader != s.writer {
+		return read(s)
+	}
+	return s.transact(ctx, read)
+}
+
+type surveyor struct {
+	*Store
+	tenant schedule.TenantID
+	now    time.Time
+	limits schedule.SurveyLimits
+	found  *schedule.Survey
+}
+
+type statusCount struct {
+	status schedule.Status
+	count  int64
+}
+
+var statusCounts = columns[statusCount]{
+	text("status", func(c *statusCount) *schedule.Status { return &c.status }),
+	integer("count", func(c *statusCount) *int64 { return &c.count }),
+}
+
+// countStatuses works out the active schedules, which have no index, from the tenant's total.
+func (v surveyor) countStatuses(ctx context.Context) error {
+	counts, err := statusCounts.read(ctx, v.Store, `SELECT 'ACTIVE', schedules FROM tenants WHERE id = ?
+		UNION ALL SELECT st.status, count(*) FROM schedule_states st WHERE st.tenant_id = ? AND `+isInactive+` GROUP BY st.status`, v.tenant, v.tenant)
+	v.found.Statuses = map[schedule.Status]int64{}
+	for _, c := range counts {
+		if v.found.Statuses[c.status] += c.count; c.status != schedule.Active {
+			v.found.Statuses[schedule.Active] -= c.count
+		}
+	}
+	return err
+}
+
+func (v surveyor) findFailing(ctx context.Context) error {
+	const where = ` WHERE st.tenant_id = ? AND ` + isFailing
+	count, err := selectValues[int64](ctx, v.Store, `SELECT count(*) FROM schedule_states st`+where, v.tenant)
+	if err != nil || count[0] == 0 {
+		return err
+	}
+	v.found.FailingCount = count[0]
+	v.found.Failing, err = v.readSchedules(ctx, selectStates+where+` ORDER BY st.consecutive_failures DESC LIMIT ?`, v.tenant, v.limits.Failing)
+	return err
+}
+
+func (v surveyor) findUpcoming(ctx context.Context) (err error) {
+	v.found.Soonest, err = v.readSchedules(ctx, selectStates+` WHERE st.tenant_id = ? AND st.due_at IS NOT NULL
+		ORDER BY st.tenant_id, st.due_at LIMIT ?`, v.tenant, v.limits.Soonest)
+	if err != nil {
+		return err
+	}
+	// No index may cover what marks a schedule as prepared, but its execution is among the newest.
+	v.found.Prepared, err = v.readSchedules(ctx, selectStates+` WHERE st.id IN (SELECT e.schedule_id FROM executions e
+		WHERE e.tenant_id = ? AND e.id > ? AND NOT `+isVisible+` ORDER BY e.id LIMIT ?)`,
+		v.tenant, firstIDAt(v.now.Add(-schedule.Lead)), v.now.UnixMicro(), v.limits.Soonest)
+	if err != nil {
+		return err
+	}
+	v.found.Sample, err = v.readSchedules(ctx, selectStates+` WHERE st.id IN (
+		SELECT s.id FROM schedules s WHERE s.tenant_id = ? ORDER BY `+atRandom+` LIMIT ?)`, v.tenant, v.limits.Sample)
+	return err
+}
+
+func (v surveyor) findRuns(ctx context.Context) (err error) {
+	read := func(condition string, args ...any) (runs []*schedule.Run) {
+		if err == nil {
+			// A tenant's lines all begin with its id and a separator, and a space sorts straight after that.
+			runs, err = v.readRuns(ctx, selectRuns+` WHERE q.execution_id IN (SELECT execution_id FROM queue q
+				WHERE line > ? AND line < ? AND `+condition+` LIMIT ?) AND (SELECT TRUE FROM schedules s WHERE s.id = q.schedule_id)`,
+				slices.Concat([]any{string(v.tenant) + lineSeparator, string(v.tenant) + " "}, args, []any{v.limits.Runs})...)
+		}
+		return runs
+	}
+	lateFrom := v.now.Add(-schedule.LateAfter)
+	v.found.Running = read(`stage = 3 AND (SELECT status FROM executions WHERE id = q.execution_id) = 'RUNNING' ORDER BY scheduled_at`)
+	v.found.Retrying = read(`stage = 1 ORDER BY ready_at`)
+	// Backfills are meant to wait. So is a run that was only just made for a slot long past.
+	v.found.Waiting = read(`stage = 2 AND priority <= ? AND scheduled_at < ? AND execution_id < ? ORDER BY line, priority, scheduled_at`,
+		schedule.LastPriority, lateFrom.UnixMicro(), firstIDAt(lateFrom))
+	return err
+}
+
+// outcomeColumns are few, as a page of schedules has over a thousand recent executions.
+var outcomeColumns = executionColumns.only("id", "schedule_id", "status", "scheduled_at", "started_at", "finished_at")
+
+func (cs columns[T]) only(names ...string) columns[T] {
+	return slices.DeleteFunc(slices.Clone(cs), func(c column[T]) bool { return !slices.Contains(names, c.name) })
+}
+
+// RecentExecutions implements [schedule.OverviewStore].
+func (s *Store) RecentExecutions(ctx context.Context, tenant schedule.TenantID, schedules []uuid.UUID, each int) (map[uuid.UUID][]*schedule.Execution, error) {
+	recent := make(map[uuid.UUID][]*schedule.Execution, len(schedules))
+	return recent, s.byIndex(ctx, func(s *Store) error {
+		relation, args := idColumn.relation(s, pointers(sortedIDs(schedules)))
+		// This reaches one further back than is wanted, as the newest may be hidden.
+		found, err := outcomeColumns.read(ctx, s, `SELECT `+outcomeColumns.list("e.")+` FROM `+relation+` CROSS JOIN executions e
+			WHERE (SELECT s.tenant_id FROM schedules s WHERE s.id = u.id) = ? AND e.schedule_id = u.id AND e.id >= coalesce((
+				SELECT id FROM executions WHERE schedule_id BETWEEN u.id AND u.id ORDER BY schedule_id DESC, id DESC LIMIT 1 OFFSET ?), ?)
+			AND `+isVisible+` ORDER BY e.id`, append(args, tenant, each, uuid.Nil, time.Now().UnixMicro())...)
+		for _, e := range found {
+			list := append(recent[e.Schedule], e)
+			recent[e.Schedule] = list[max(0, len(list)-each):]
+		}
+		return err
+	})
+}
