@@ -89,6 +89,7 @@ paths:
         - {name: name, in: query, description: "The whole name, in any letter case.", schema: {type: string}}
         - {name: owner, in: query, description: A user's id., schema: {type: string}}
         - {name: autoDisabled, in: query, description: Only those that qsched disabled., schema: {type: boolean, default: false}}
+        - {name: failing, in: query, description: "Only those that are active and whose last run failed, or that qsched disabled.", schema: {type: boolean, default: false}}
         - *limit
         - *cursor
       responses:
@@ -1075,6 +1076,7 @@ components:
             name: {type: string}
             owner: {type: string}
             autoDisabled: {type: boolean}
+            failing: {type: boolean}
         owner: {type: string, description: "The new owner, for `transfer`."}
         reason: *reasonField
     BulkOutcome:

@@ -45,7 +45,7 @@ var resultQuery = []string{"format", "offset", "limit", "raw"}
 // routes are those under /v1, which all need a token.
 var routes = []route{
 	on(post, "/schedules", func(r *request) (reply, error) { return created(r.CreateSchedule(r.ctx, r.caller, r.body)) }),
-	list("/schedules", listSchedules, "status", "q", "name", "owner", "autoDisabled"),
+	list("/schedules", listSchedules, "status", "q", "name", "owner", "autoDisabled", "failing"),
 	enquiry("/schedules/preview", func(r *request) (reply, error) { return ok(r.Preview(r.ctx, r.caller, r.body)) }),
 	on(post, "/schedules/bulk", func(r *request) (reply, error) { return ok(r.Bulk(r.ctx, r.caller, r.body)) }),
 	on(get, "/schedules/:id", func(r *request) (reply, error) { return ok(r.Schedule(r.ctx, r.caller, r.id)) }),
@@ -132,7 +132,7 @@ var linkedResult = route{
 func listSchedules(r *request) (reply, error) {
 	search := scheduling.ScheduleSearch{
 		Status: input.List(r.param("status")), Text: r.param("q"), Name: r.param("name"),
-		Owner: r.param("owner"), AutoDisabled: r.isOn("autoDisabled"),
+		Owner: r.param("owner"), AutoDisabled: r.isOn("autoDisabled"), Failing: r.isOn("failing"),
 	}
 	return ok(r.Schedules(r.ctx, r.caller, search, r.paging()))
 }

@@ -25,6 +25,7 @@ type Config struct {
 	// Stopping is closed when the node begins to stop. It ends readiness, and requests that wait.
 	Stopping        <-chan struct{}
 	MaxRequestBytes int64
+	MaxImportBytes  int64
 	Logger          *slog.Logger
 	// Monitor, if set, wraps every request.
 	Monitor gin.HandlerFunc

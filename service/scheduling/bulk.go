@@ -3,6 +3,7 @@ package scheduling
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -92,7 +93,7 @@ func (r *bulkRequest) pick(bad *schedule.FieldErrors, action Action) (filter sch
 		bad.Addf("ids", "there are %d, and the most is %d; use a filter", len(r.IDs), maxBulkIDs)
 	case r.Filter != nil:
 		filter = r.Filter.filter(bad, "filter.")
-		if action == Delete && filter.Statuses == nil && filter.Names == nil && filter.Text == "" && filter.Owner == "" && !filter.AutoDisabled {
+		if action == Delete && reflect.ValueOf(filter).IsZero() {
 			bad.Addf("filter", "it is empty, and would delete every schedule; name what to pick")
 		}
 	default:

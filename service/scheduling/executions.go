@@ -13,20 +13,42 @@ import (
 	"qsched/service/schedule"
 )
 
+// TriggerRequest is the optional body of a trigger.
+type TriggerRequest struct {
+	// Parameters override those of a schedule that runs a workflow.
+	Parameters Parameters `json:"parameters,omitempty"`
+}
+
 // Trigger runs a schedule now, whatever its status.
 func (s *Service) Trigger(ctx context.Context, caller schedule.Caller, id uuid.UUID, body []byte) (ExecutionView, error) {
 	var run *schedule.Run
 	_, err := s.changeSchedule(ctx, caller, id, Precondition{}, func(c *change, locked *schedule.Schedule) error {
-		if err := cmp.Or(refuseFields(body), c.addRun(locked)); err != nil {
+		overrides, err := readOverrides(body, locked.Definition)
+		if err := cmp.Or(err, c.addRun(locked)); err != nil {
 			return err
 		}
-		run = c.Trigger(locked)
-		return nil
+		if run = c.Trigger(locked); overrides == nil {
+			return nil
+		}
+		return c.tx.SaveSteps(ctx, run.ID, schedule.InputStep(overrides))
 	})
 	if err != nil {
 		return ExecutionView{}, err
 	}
 	return viewExecution(&run.Execution), nil
+}
+
+func readOverrides(body []byte, of *schedule.Definition) (map[string]schedule.Value, error) {
+	var request TriggerRequest
+	var bad schedule.FieldErrors
+	if err := input.Decode[input.Nothing](body, &request, &bad); err != nil {
+		return nil, err
+	}
+	if len(request.Parameters) > 0 && of.Statement.Workflow == nil {
+		bad.Addf("parameters", "only a schedule that runs a workflow can be triggered with them; edit the schedule's own")
+	}
+	overrides := request.Parameters.input(&bad, of.Statement.Parameters, input.Zone(new(schedule.FieldErrors), "", of.Timing.Zone))
+	return overrides, bad.As(schedule.Invalid)
 }
 
 // refuseFields checks the body of a request that takes none.
@@ -85,7 +107,7 @@ func (s *Service) CancelExecution(ctx context.Context, caller schedule.Caller, i
 	})
 }
 
-// RetryExecution makes a new execution, of the present revision, with an ended one's slot values.
+// RetryExecution makes a new execution, of the present revision, with an ended one's slot values and any parameters of its trigger.
 func (s *Service) RetryExecution(ctx context.Context, caller schedule.Caller, id uuid.UUID, body []byte) (ExecutionView, error) {
 	return s.changeExecution(ctx, caller, id, func(c *change, locked *schedule.Schedule, execution *schedule.Execution) (*schedule.Execution, error) {
 		if err := cmp.Or(refuseFields(body), c.addRun(locked)); err != nil {
@@ -95,7 +117,14 @@ func (s *Service) RetryExecution(ctx context.Context, caller schedule.Caller, id
 		if err != nil {
 			return nil, err
 		}
-		return &run.Execution, nil
+		if locked.Statement.Workflow == nil {
+			return &run.Execution, nil
+		}
+		overrides, err := c.tx.StepsByKey(ctx, id, schedule.InputKey)
+		if err != nil {
+			return nil, err
+		}
+		return &run.Execution, c.tx.SaveSteps(ctx, run.ID, overrides...)
 	})
 }
 

@@ -40,10 +40,7 @@ var (
 // values reads the parameters. A bare value takes its type from declared, if that has the name.
 // With mayBeUnset, a parameter may have a type and no value.
 func (p Parameters) values(bad *schedule.FieldErrors, declared map[string]schedule.Value, zone *time.Location, mayBeUnset bool) map[string]schedule.Value {
-	if len(p) > maxParameters {
-		bad.Addf("parameters", "there are %d, and the most is %d", len(p), maxParameters)
-	}
-	if len(p) == 0 || len(p) > maxParameters {
+	if !p.hasSome(bad) {
 		return nil
 	}
 	values := make(map[string]schedule.Value, len(p))
@@ -68,6 +65,14 @@ func (p Parameters) values(bad *schedule.FieldErrors, declared map[string]schedu
 	return values
 }
 
+// hasSome reports whether there are parameters to read, and not too many.
+func (p Parameters) hasSome(bad *schedule.FieldErrors) bool {
+	if len(p) > maxParameters {
+		bad.Addf("parameters", "there are %d, and the most is %d", len(p), maxParameters)
+	}
+	return len(p) > 0 && len(p) <= maxParameters
+}
+
 // spellAs gives stored names, which are in lower case, the spelling that a patch has for them.
 func (p Parameters) spellAs(patch Parameters) {
 	for given := range patch {
@@ -79,6 +84,9 @@ func (p Parameters) spellAs(patch Parameters) {
 }
 
 func readValue(raw json.RawMessage, kind schedule.ValueType, zone *time.Location) (schedule.Value, error) {
+	if raw[0] == '[' {
+		return schedule.Value{}, errors.New("it must be text, a number, true or false; only a workflow takes lists and objects")
+	}
 	if raw[0] == '{' {
 		var typed typedValue
 		var bad schedule.FieldErrors
@@ -163,6 +171,8 @@ var valueForms = map[schedule.ValueType]string{
 	schedule.DecimalValue: "a DECIMAL: at most 38 digits, with a point and no separators, such as -12.50",
 }
 
+var bareTypes = []schedule.ValueType{schedule.StringValue, schedule.IntegerValue, schedule.BooleanValue, schedule.JSONValue}
+
 // parametersOf spells each value bare if that gives it the right type. Decimals go in quotes, which keeps their digits.
 func parametersOf(values map[string]schedule.Value) Parameters {
 	parameters := Parameters{}
@@ -173,11 +183,8 @@ func parametersOf(values map[string]schedule.Value) Parameters {
 			typed.Value = nil
 		case value.Null:
 			typed.Value = json.RawMessage("null")
-		case value.Type == schedule.StringValue:
-			parameters[name] = typed.Value
-			continue
-		case value.Type == schedule.IntegerValue || value.Type == schedule.BooleanValue:
-			parameters[name] = json.RawMessage(value.Text)
+		case slices.Contains(bareTypes, value.Type):
+			parameters[name] = guarded(value.JSON())
 			continue
 		}
 		parameters[name] = encode(typed)

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
-	"math"
 	"time"
 
 	"github.com/google/uuid"
@@ -108,7 +106,7 @@ func (s *Service) EditSavedQuery(ctx context.Context, caller schedule.Caller, id
 		if err := c.tx.SaveSavedQuery(ctx, query); err != nil || query.SQL == old.SQL && maps.Equal(query.Parameters, old.Parameters) {
 			return err
 		}
-		return s.reviseUsers(c, query)
+		return s.reviseFollowers(c, savedQueryEdit(query))
 	})
 	return view, err
 }
@@ -121,55 +119,15 @@ func (c *change) lockSavedQuery(id uuid.UUID, when Precondition) (*schedule.Save
 	return query, cmp.Or(mayChange(c.caller, query.Owner, "saved query"), when.check(query.Revision))
 }
 
-// maxCopiedBytes bounds one edit of a saved query, as each of its schedules stores a copy of the SQL and defaults.
-const maxCopiedBytes = 64 << 20
-
-// reviseUsers gives the schedules that run a saved query its new SQL. If any would be left invalid, none is changed.
-func (s *Service) reviseUsers(c *change, query *schedule.SavedQuery) error {
-	users, err := c.tx.Schedules(c.ctx, query.Tenant, schedule.Filter{SavedQuery: query.ID}, math.MaxInt32)
-	if err != nil {
-		return err
-	}
-	if size := len(query.SQL) + len(encode(parametersOf(query.Parameters))); len(users)*size > maxCopiedBytes {
-		return schedule.FieldErrorf(schedule.TooLarge, "queryText",
-			"%d schedules would each store its %d bytes, and the limit for one edit is %d MB; shorten it, perhaps with a view, or move some schedules to a copy",
-			len(users), size, maxCopiedBytes>>20)
-	}
-	ids := make([]uuid.UUID, len(users))
-	for i, user := range users {
-		ids[i] = user.ID
-	}
-	if users, err = c.lockAll(ids); err != nil {
-		return err
-	}
+// savedQueryEdit is what gives the schedules that run a saved query its new SQL.
+func savedQueryEdit(query *schedule.SavedQuery) sharedEdit {
 	parsed := parsedSQL{}
-	for _, user := range users {
-		if user.Statement.SavedQuery != query.ID {
-			continue
-		}
-		if mayChange(c.caller, user.Owner.ID, "schedule") != nil {
-			return schedule.Errorf(schedule.Forbidden, "the schedule %q runs this saved query as %s, so only an admin can change what it does; or save a copy", user.Name, user.Owner.ID)
-		}
-		b := s.builderFor(c)
-		b.old, b.saved, b.parsed = user.Definition, query, parsed
-		definition, err := b.rebuild()
-		if schedule.CodeOf(err) == schedule.Invalid {
-			return schedule.FieldErrorf(schedule.Conflict, "queryText", "the schedule %q could no longer run (%v); edit it first, or give a default", user.Name, err)
-		} else if err != nil {
-			return fmt.Errorf("revise schedule %s: %w", user.ID, err)
-		}
-		c.Edit(user, definition, c.caller.User.ID)
+	return sharedEdit{
+		kind: "saved query", field: "queryText", users: schedule.Filter{SavedQuery: query.ID},
+		follows:     func(s schedule.Statement) bool { return s.SavedQuery == query.ID },
+		supply:      func(b *builder) { b.saved, b.parsed = query, parsed },
+		copiedBytes: len(query.SQL) + len(encode(parametersOf(query.Parameters))),
 	}
-	return nil
-}
-
-// rebuild returns the old definition as it would be saved now.
-func (b *builder) rebuild() (*schedule.Definition, error) {
-	draft, err := decodeEdit[ScheduleFacts](nil, b.patchable, &b.bad)
-	if err != nil {
-		return nil, err
-	}
-	return b.definition(draft, b.old.Owner)
 }
 
 // DeleteSavedQuery removes a saved query that no schedule runs.

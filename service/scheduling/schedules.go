@@ -267,6 +267,7 @@ type ScheduleSearch struct {
 	Name         string     `json:"name"`
 	Owner        string     `json:"owner"`
 	AutoDisabled bool       `json:"autoDisabled"`
+	Failing      bool       `json:"failing"`
 }
 
 func (q ScheduleSearch) filter(bad *schedule.FieldErrors, prefix string) schedule.Filter {
@@ -275,6 +276,7 @@ func (q ScheduleSearch) filter(bad *schedule.FieldErrors, prefix string) schedul
 		Text:         input.Line(bad, prefix+"q", q.Text, maxName),
 		Owner:        schedule.UserID(input.Line(bad, prefix+"owner", q.Owner, maxID)),
 		AutoDisabled: q.AutoDisabled,
+		Failing:      q.Failing,
 	}
 	if q.Name != "" {
 		filter.Names = []string{input.Line(bad, prefix+"name", q.Name, maxName)}

@@ -130,9 +130,18 @@ func (s *Service) Sources(ctx context.Context, caller schedule.Caller, paging Pa
 	return pageOf(sources, size, func(s *schedule.Source) string { return string(s.Name) }, viewSource), err
 }
 
-// DeleteSource removes a data source that no schedule uses.
+// DeleteSource removes a data source that no schedule or workflow uses.
 func (s *Service) DeleteSource(ctx context.Context, caller schedule.Caller, name string) error {
 	return s.change(ctx, caller, schedule.Admin, func(c *change) error {
-		return c.tx.DeleteSource(ctx, caller.Tenant, schedule.SourceName(name))
+		// Deleting comes first, as it waits for any workflow that is being saved with the source.
+		key := schedule.SourceKey{Tenant: caller.Tenant, Name: schedule.SourceName(name)}
+		if err := c.tx.DeleteSource(ctx, key.Tenant, key.Name); err != nil {
+			return err
+		}
+		users, err := c.tx.WorkflowsUsing(ctx, key, 1)
+		if err != nil || len(users) == 0 {
+			return err
+		}
+		return schedule.Errorf(schedule.Conflict, "the workflow %q uses this data source, in its newest version or in one that a schedule runs; change or delete that first", users[0])
 	})
 }

@@ -1,0 +1,89 @@
+package scheduling
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/google/uuid"
+
+	"qsched/service/schedule"
+)
+
+// sharedEdit is a change to something that schedules run, and that they follow.
+type sharedEdit struct {
+	// kind names the thing, and field is the one of its fields to blame.
+	kind, field string
+	// users picks the schedules that may run it, and follows says whether one takes the change.
+	users   schedule.Filter
+	follows func(schedule.Statement) bool
+	// supply gives a builder the thing as it has become.
+	supply func(*builder)
+	// copiedBytes is how much of it each schedule stores.
+	copiedBytes int
+}
+
+// maxCopiedBytes bounds one edit of a saved query, as each of its schedules stores a copy of the SQL and defaults.
+const maxCopiedBytes = 64 << 20
+
+// reviseFollowers gives each schedule that follows a change a new revision. If any would be left invalid, none is changed.
+func (s *Service) reviseFollowers(c *change, edit sharedEdit) error {
+	followers, err := c.lockFollowers(edit)
+	if err != nil {
+		return err
+	}
+	for _, follower := range followers {
+		if !edit.follows(follower.Statement) { // it was edited before the lock
+			continue
+		}
+		if err := c.mayChangeThrough(follower, edit.kind); err != nil {
+			return err
+		}
+		b := s.builderFor(c)
+		b.old = follower.Definition
+		edit.supply(b)
+		definition, err := b.rebuild()
+		if schedule.CodeOf(err) == schedule.Invalid {
+			return schedule.FieldErrorf(schedule.Conflict, edit.field, "the schedule %q could no longer run (%v); edit it first", follower.Name, err)
+		} else if err != nil {
+			return fmt.Errorf("revise schedule %s: %w", follower.ID, err)
+		}
+		c.Edit(follower, definition, c.caller.User.ID)
+	}
+	return nil
+}
+
+func (c *change) lockFollowers(edit sharedEdit) ([]*schedule.Schedule, error) {
+	users, err := c.tx.Schedules(c.ctx, c.caller.Tenant, edit.users, math.MaxInt32)
+	if err != nil {
+		return nil, err
+	}
+	var ids []uuid.UUID
+	for _, user := range users {
+		if edit.follows(user.Statement) {
+			ids = append(ids, user.ID)
+		}
+	}
+	if len(ids)*edit.copiedBytes > maxCopiedBytes {
+		return nil, schedule.FieldErrorf(schedule.TooLarge, edit.field,
+			"%d schedules would each store its %d bytes, and the limit for one edit is %d MB; shorten it, perhaps with a view, or move some schedules to a copy",
+			len(ids), edit.copiedBytes, maxCopiedBytes>>20)
+	}
+	return c.lockAll(ids)
+}
+
+// mayChangeThrough keeps anyone below admin from changing what runs under another's name, by way of something that it uses.
+func (c *change) mayChangeThrough(user *schedule.Schedule, kind string) error {
+	if mayChange(c.caller, user.Owner.ID, "schedule") != nil {
+		return schedule.Errorf(schedule.Forbidden, "the schedule %q uses this %s and runs as %s, so only an admin can change it; or save a copy", user.Name, kind, user.Owner.ID)
+	}
+	return nil
+}
+
+// rebuild returns the old definition as it would be saved now.
+func (b *builder) rebuild() (*schedule.Definition, error) {
+	draft, err := decodeEdit[ScheduleFacts](nil, b.patchable, &b.bad)
+	if err != nil {
+		return nil, err
+	}
+	return b.definition(draft, b.old.Owner)
+}
