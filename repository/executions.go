@@ -39,6 +39,11 @@ var executionColumns = slices.Concat(executionProgress, columns[executionRow]{
 	instant("skipped_through", func(e *executionRow) *time.Time { return &e.SkippedThrough }),
 })
 
+var (
+	insertedExecution = slices.Concat(executionColumns, columns[executionRow]{setbackColumn, displacedColumn})
+	updatedExecution  = slices.Concat(executionProgress, columns[executionRow]{setbackColumn})
+)
+
 // The join hides the executions of deleted schedules until they are removed.
 var selectExecutions = `SELECT ` + executionColumns.list("e.") + ` FROM executions e JOIN schedules s ON s.id = e.schedule_id`
 
@@ -67,10 +72,10 @@ func (s *Store) writeExecutions(ctx context.Context, w *schedule.Writes) error {
 	if err := s.deleteByID(ctx, "executions", "id", w.Unprepared); err != nil {
 		return err
 	}
-	if err := executionColumns.insert(ctx, s, "executions", mapped(w.Added, executionOf), ""); err != nil {
+	if err := insertedExecution.insert(ctx, s, "executions", mapped(w.Added, executionOf), ""); err != nil {
 		return err
 	}
-	return executionProgress.update(ctx, s, "executions", mapped(slices.Concat(w.Updated, w.Begun), executionOf))
+	return updatedExecution.update(ctx, s, "executions", mapped(slices.Concat(w.Updated, w.Begun), executionOf))
 }
 
 func executionOf(run *schedule.Run) *schedule.Execution { return &run.Execution }

@@ -207,7 +207,7 @@ func (f *fixture) finish(run *schedule.Run, result *schedule.ResultData, failure
 	f.t.Helper()
 	attempt := schedule.Attempt{Node: "node", StartedAt: f.now, FinishedAt: f.now, Error: failure}
 	f.check(f.tryChange(run.Schedule, func(c *schedule.Changes, s *schedule.Schedule) {
-		c.Finish(s, run, schedule.Outcome{Attempt: attempt, Result: result})
+		c.Finish(s, run, schedule.Outcome{Attempt: attempt, Yield: schedule.Yield{Result: result}})
 	}))
 }
 

@@ -113,6 +113,9 @@ func (s *Store) writeSchedules(ctx context.Context, w *schedule.Writes) error {
 	if err := s.writeRevisions(ctx, w); err != nil {
 		return err
 	}
+	if err := standingColumns.update(ctx, s, "schedules", w.Restated); err != nil {
+		return err
+	}
 	return stateColumns.insert(ctx, s, "schedule_states", w.Created, "")
 }
 

@@ -14,24 +14,23 @@ import (
 // A quicker one costs a single write, that of its outcome.
 const reportAfter = 25 * time.Millisecond
 
-// attempt runs a job's statement once.
+// attempt runs a job's statement once, or its workflow until that ends or waits.
 func (d *Dispatcher) attempt(ctx context.Context, j *job) (outcome schedule.Outcome) {
 	if d.Monitor != nil {
 		var ended func(schedule.Outcome)
 		ctx, ended = d.Monitor.Attempt(ctx, j.run)
 		defer func() { ended(outcome) }()
 	}
-	policy := j.run.Definition.Policy
-	ctx, cancel := context.WithTimeoutCause(ctx, policy.Timeout(), errTimeout)
-	defer cancel()
-
-	w := &watcher{ctx: ctx, job: j, reports: d.reports, patience: d.Lease / 3, attempt: schedule.Attempt{Node: d.Node}}
-	failure := d.execute(ctx, w, &outcome)
-	outcome.Attempt = w.end()
+	var failure *schedule.Failure
+	if j.run.Definition.Statement.Workflow != nil {
+		outcome, failure = d.advance(ctx, j)
+	} else {
+		outcome, failure = d.execute(ctx, j)
+	}
 	if failure == nil {
 		return outcome
 	}
-	failure = explain(*failure, context.Cause(ctx), policy)
+	failure = explain(*failure, j.stopped(), j.run.Definition.Policy)
 	if failure.Kind == schedule.Interrupted && outcome.Attempt.StartedAt.IsZero() {
 		return schedule.Outcome{}
 	}
@@ -57,8 +56,23 @@ func explain(failure schedule.Failure, cause error, policy schedule.Policy) *sch
 	return explained
 }
 
-func (d *Dispatcher) execute(ctx context.Context, w *watcher, outcome *schedule.Outcome) (failure *schedule.Failure) {
-	run := w.job.run
+func (d *Dispatcher) execute(ctx context.Context, j *job) (schedule.Outcome, *schedule.Failure) {
+	w := &watcher{ctx: ctx, job: j, reports: d.reports, patience: d.patience(), attempt: schedule.Attempt{Node: d.Node}}
+	var yield schedule.Yield
+	failure := d.guarded(j.run, func() (failure *schedule.Failure) {
+		query, err := j.run.Query(schedule.Now())
+		if err != nil {
+			return schedule.Failuref(schedule.Permanent, schedule.CodeInternal, "the schedule's stored settings cannot be used (%v); edit it", err)
+		}
+		w.rows = d.newRows(ctx, j, query.Access)
+		yield, failure = w.finish(d.Executor.Run(ctx, j.source, query, w))
+		return failure
+	})
+	return schedule.Outcome{Attempt: w.end(), Yield: yield}, failure
+}
+
+// guarded keeps a panic to the one run.
+func (d *Dispatcher) guarded(run *schedule.Run, work func() *schedule.Failure) (failure *schedule.Failure) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			d.Logger.Error("an attempt panicked", "execution", run.ID, "panic", cause, "stack", string(debug.Stack()))
@@ -66,17 +80,11 @@ func (d *Dispatcher) execute(ctx context.Context, w *watcher, outcome *schedule.
 			failure.Uncertain = run.Definition.Statement.Access == schedule.Write
 		}
 	}()
-	query, err := run.Query(schedule.Now())
-	if err != nil {
-		return schedule.Failuref(schedule.Permanent, schedule.CodeInternal, "the schedule's stored settings cannot be used (%v); edit it", err)
-	}
-	w.rows = d.newRows(ctx, w.job)
-	if outcome.Rows, failure = d.Executor.Run(ctx, w.job.source, query, w); failure != nil {
-		w.abort()
-		return failure
-	}
-	return w.commit(outcome)
+	return work()
 }
+
+// patience is how long the store's word that a claim is good may take, and still be trusted.
+func (d *Dispatcher) patience() time.Duration { return d.Lease / 3 }
 
 // watcher follows an attempt, and reports that it is under way.
 type watcher struct {

@@ -68,7 +68,7 @@ func (s *shares) neededPermits(claimed map[*lineShare][]*job) map[schedule.Sourc
 	}
 	needed := map[schedule.SourceKey]int{}
 	for key, source := range s.sources {
-		usable := min(obtainable(source), source.running+source.buffered+coming[source])
+		usable := min(obtainable(source), source.running+source.borrowers+source.buffered+coming[source])
 		source.permits = min(source.permits, usable)
 		// More may be running than the limit allows, if it has just been lowered.
 		if held := max(usable, source.running); held > 0 {
@@ -91,7 +91,7 @@ func (s *shares) forgetIdle() {
 	if len(s.lines) > enough {
 		maps.DeleteFunc(s.lines, func(_ schedule.Line, l *lineShare) bool { return l.idle() })
 		maps.DeleteFunc(s.tenants, func(_ schedule.TenantID, t *tenantShare) bool { return t.idle() })
-		maps.DeleteFunc(s.sources, func(_ schedule.SourceKey, s *sourceShare) bool { return s.idle() })
+		maps.DeleteFunc(s.sources, func(_ schedule.SourceKey, s *sourceShare) bool { return s.idle() && s.borrowers == 0 })
 	}
 }
 

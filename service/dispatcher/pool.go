@@ -2,7 +2,6 @@ package dispatcher
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -10,35 +9,6 @@ import (
 
 	"qsched/service/schedule"
 )
-
-// The causes with which a running attempt is stopped.
-var (
-	errTimeout  = errors.New("timeout")
-	errShutdown = errors.New("the node is stopping")
-	errStopped  = errors.New("asked to stop")
-)
-
-// job is a claimed run, from its claim until its outcome is recorded.
-type job struct {
-	// run stays as it was claimed.
-	run    *schedule.Run
-	source *schedule.Source
-	line   *lineShare
-	// resultRoom is how many more result bytes the tenant may store.
-	resultRoom int64
-	// startBy leaves half of the first lease to run. A node that was frozen past it may have lost the claim.
-	startBy time.Time
-	// renewedAt belongs to the lease loop.
-	renewedAt time.Time
-	// begun belongs to the record loop. It is set once a start may have been recorded.
-	begun bool
-
-	// The rest is guarded by the pool's lock.
-	bufferedAt time.Time
-	// stop is set once the job has started.
-	stop context.CancelCauseFunc
-	ctx  context.Context
-}
 
 // pool holds a node's jobs, and runs them on its workers in fair shares.
 type pool struct {
@@ -74,9 +44,10 @@ func (p *pool) with(f func()) {
 }
 
 func (p *pool) take() *job {
+	p.lend()
 	j := p.next()
 	if j != nil {
-		j.ctx, j.stop = context.WithCancelCause(context.Background())
+		j.start(time.Now())
 	}
 	return j
 }
@@ -89,6 +60,7 @@ func (p *pool) work(j *job) {
 		if started.Before(j.startBy) {
 			outcome = p.attempt(j.ctx, j)
 		}
+		j.cancel()
 		p.reports.add(report{job: j, outcome: &outcome})
 		now := time.Now()
 		p.with(func() {
@@ -191,9 +163,7 @@ func (p *pool) abandon(jobs map[*job]bool) {
 	p.with(func() {
 		p.handBack(func(j *job) bool { return jobs[j] })
 		for j := range jobs {
-			if j.stop != nil {
-				j.stop(errStopped)
-			}
+			j.stop(errStopped)
 		}
 	})
 }
@@ -223,9 +193,7 @@ func (p *pool) close() {
 func (p *pool) interruptAll() {
 	p.with(func() {
 		for j := range p.held {
-			if j.stop != nil {
-				j.stop(errShutdown)
-			}
+			j.stop(errShutdown)
 		}
 	})
 }

@@ -13,6 +13,8 @@ type report struct {
 	job     *job
 	outcome *schedule.Outcome
 	begun   schedule.Attempt
+	// steps are a workflow's, and are recorded with begun.
+	steps []schedule.Step
 	// recorded, if not nil, is told whether the start was recorded under a claim that is still good.
 	recorded chan<- bool
 }
@@ -61,7 +63,7 @@ func (d *Dispatcher) settle(batch []report, recorded bool) (again []report) {
 	var ended []*job
 	for _, r := range batch {
 		switch {
-		case r.recorded != nil:
+		case r.recorded != nil && (recorded || len(r.steps) == 0):
 			tell(r.recorded, false)
 		case !recorded:
 			again = append(again, r)
@@ -146,6 +148,9 @@ func (d *Dispatcher) recordLocked(ctx context.Context, batch []report) error {
 			r.job.begun = true
 			if changes.Begin(schedules[run.Schedule], run, r.begun); run.Stage == schedule.Reserved {
 				needLeases = append(needLeases, run)
+			}
+			if err := tx.SaveSteps(ctx, run.ID, r.steps...); err != nil {
+				return err
 			}
 			if r.recorded != nil {
 				tx.AfterCommit(func() { tell(r.recorded, true) })

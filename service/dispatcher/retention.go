@@ -24,7 +24,7 @@ func (d *Dispatcher) retentionLoop(ctx context.Context) {
 	defer stop()
 	var tidied time.Time
 	loop{name: "retention", every: removeResultsEvery, signal: litter, pass: func(ctx context.Context) (bool, error) {
-		if err := inBatches(ctx, d.removeResults, d.purgeDeleted); err != nil || time.Since(tidied) < tidyEvery {
+		if err := inBatches(ctx, d.removeResults, d.removeStepOutputs, d.purgeDeleted); err != nil || time.Since(tidied) < tidyEvery {
 			return false, err
 		}
 		tidied = time.Now()
@@ -62,6 +62,10 @@ func (d *Dispatcher) removeResults(ctx context.Context) (bool, error) {
 		}
 	}
 	return true, d.Store.DeleteResults(ctx, executions)
+}
+
+func (d *Dispatcher) removeStepOutputs(ctx context.Context) (bool, error) {
+	return d.Store.DeleteExpiredOutputs(ctx, schedule.Now(), removalBatch/10) // a run may have thousands of steps
 }
 
 func (d *Dispatcher) purgeDeleted(ctx context.Context) (bool, error) {

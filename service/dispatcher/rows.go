@@ -22,9 +22,9 @@ type rows struct {
 	failure    *schedule.Failure
 }
 
-func (d *Dispatcher) newRows(ctx context.Context, j *job) rows {
+func (d *Dispatcher) newRows(ctx context.Context, j *job, access schedule.Access) rows {
 	definition := j.run.Definition
-	r := rows{isWrite: definition.Statement.Access == schedule.Write, quotaBinds: j.resultRoom < d.Limits.ResultBytes}
+	r := rows{isWrite: access == schedule.Write, quotaBinds: j.resultRoom < d.Limits.ResultBytes}
 	if definition.Notify.Alert != nil && j.run.Trigger != schedule.ByBackfill {
 		r.alert = alert.Watch(*definition.Notify.Alert)
 		r.sinks = append(r.sinks, r.alert)
@@ -73,22 +73,25 @@ func (r *rows) abort() {
 	}
 }
 
-// commit adds the result and the alert's finding to the outcome of a statement that succeeded.
-func (r *rows) commit(outcome *schedule.Outcome) *schedule.Failure {
-	if r.failure != nil {
+// finish takes how the statement ended and, if it succeeded, commits its result.
+func (r *rows) finish(count int64, failure *schedule.Failure) (schedule.Yield, *schedule.Failure) {
+	yield := schedule.Yield{Rows: count}
+	if failure != nil || r.failure != nil {
 		r.abort()
 	} else if r.result != nil {
-		data, failure := r.result.Commit()
-		if failure == nil {
-			outcome.Result = &data
-		} else if failure = r.fail(failure); failure != nil {
-			return failure
+		var data schedule.ResultData
+		if data, failure = r.result.Commit(); failure == nil {
+			yield.Result = new(data)
+		} else {
+			failure = r.fail(failure)
 		}
 	}
-	if r.failure != nil {
-		outcome.Reason = "the write succeeded, but its rows were not kept: " + schedule.Legible(r.failure.Message)
-	} else if r.alert != nil {
-		outcome.Finding = new(r.alert.Finding(outcome.Rows))
+	switch {
+	case failure != nil:
+	case r.failure != nil:
+		yield.Reason = "the write succeeded, but its rows were not kept: " + schedule.Legible(r.failure.Message)
+	case r.alert != nil:
+		yield.Finding = new(r.alert.Finding(count))
 	}
-	return nil
+	return yield, failure
 }

@@ -21,7 +21,8 @@ type shares struct {
 	sources map[schedule.SourceKey]*sourceShare
 	lines   map[schedule.Line]*lineShare
 	// waiting holds the lines that have runs in their buffers.
-	waiting []*lineShare
+	waiting   []*lineShare
+	borrowers []*borrower
 }
 
 // load is what a node, tenant, source or line has on this node.
@@ -42,6 +43,8 @@ type sourceShare struct {
 	key schedule.SourceKey
 	// limit is the source's concurrency. Of that, this node holds permits and other nodes hold elsewhere.
 	limit, permits, elsewhere int
+	// borrowers counts the steps that wait for a permit.
+	borrowers int
 }
 
 type lineShare struct {
@@ -82,17 +85,25 @@ func (s *shares) line(o offer) *lineShare {
 		if s.tenants[o.Tenant] == nil {
 			s.tenants[o.Tenant] = &tenantShare{}
 		}
-		if s.sources[o.source.SourceKey] == nil {
-			s.sources[o.source.SourceKey] = &sourceShare{key: o.source.SourceKey}
-		}
-		line = &lineShare{Line: o.Line, tenant: s.tenants[o.Tenant], source: s.sources[o.source.SourceKey]}
+		line = &lineShare{Line: o.Line, tenant: s.tenants[o.Tenant]}
 		s.lines[o.Line] = line
 	}
-	line.tenant.weight, line.source.limit = o.tenant.Weight(), o.source.MaxConcurrency
+	line.tenant.weight, line.source = o.tenant.Weight(), s.source(o.source)
 	if len(line.buffer) == 0 {
 		line.priority = o.Priority
 	}
 	return line
+}
+
+// source returns a source's share, brought up to date.
+func (s *shares) source(source *schedule.Source) *sourceShare {
+	share := s.sources[source.SourceKey]
+	if share == nil {
+		share = &sourceShare{key: source.SourceKey}
+		s.sources[share.key] = share
+	}
+	share.limit = source.MaxConcurrency
+	return share
 }
 
 func (s *shares) loadsOf(line *lineShare) [4]*load {

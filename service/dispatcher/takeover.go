@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -71,8 +72,8 @@ func (d *Dispatcher) cancelStatements(ctx context.Context, runs []*schedule.Run)
 	var cancels errgroup.Group
 	cancels.SetLimit(32)
 	for _, run := range runs {
-		if attempt, _ := run.OpenAttempt(); attempt.EngineQueryID != "" {
-			cancels.Go(func() error { return d.cancelStatement(ctx, run, attempt.EngineQueryID) })
+		if run.Status == schedule.Running {
+			cancels.Go(func() error { return d.cancelStatementsOf(ctx, run) })
 		}
 	}
 	if err := cancels.Wait(); err != nil {
@@ -80,8 +81,25 @@ func (d *Dispatcher) cancelStatements(ctx context.Context, runs []*schedule.Run)
 	}
 }
 
-func (d *Dispatcher) cancelStatement(ctx context.Context, run *schedule.Run, engineQueryID string) error {
-	source, err := schedule.FindSource(ctx, d.Store, d.Executor, run.Tenant, run.Line.Source)
+func (d *Dispatcher) cancelStatementsOf(ctx context.Context, run *schedule.Run) error {
+	if run.Definition.Statement.Workflow == nil {
+		attempt, _ := run.OpenAttempt()
+		return d.cancelStatement(ctx, run, run.Line.Source, attempt.EngineQueryID)
+	}
+	steps, err := d.Store.Steps(ctx, run.ID)
+	for _, step := range steps {
+		if step.Status == schedule.StepRunning {
+			err = errors.Join(err, d.cancelStatement(ctx, run, step.Source, step.EngineQueryID))
+		}
+	}
+	return err
+}
+
+func (d *Dispatcher) cancelStatement(ctx context.Context, run *schedule.Run, name schedule.SourceName, engineQueryID string) error {
+	if engineQueryID == "" {
+		return nil
+	}
+	source, err := schedule.FindSource(ctx, d.Store, d.Executor, run.Tenant, name)
 	if err != nil {
 		return err
 	}

@@ -42,6 +42,8 @@ type seenSchedule struct {
 // Writes is the rows that a transaction changes.
 type Writes struct {
 	Created, Touched []*Schedule
+	// Restated schedules, which are among those, have a new Standing.
+	Restated []*Schedule
 	// OnlyTallies is set if the touched schedules have changed only as a success changes them.
 	OnlyTallies bool
 	// Revisions are new. Each also renames its schedule.
@@ -129,6 +131,9 @@ func (c *Changes) save(ctx context.Context, tx Store) error {
 		}
 		if c.prepare(s); !s.DueAt.IsZero() && (seen.timerSpent || !s.DueAt.Equal(seen.before.DueAt) || !s.DueAt.After(c.Now)) {
 			c.Timers = append(c.Timers, Timer{Kind: SlotTimer, ID: s.ID, At: c.nextLook(s)})
+		}
+		if s.Standing() != seen.before.Standing() {
+			c.Restated = append(c.Restated, s)
 		}
 		c.OnlyTallies = c.OnlyTallies && s.withoutTallies() == seen.before.withoutTallies()
 	}

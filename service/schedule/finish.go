@@ -11,12 +11,9 @@ import (
 type Outcome struct {
 	// Attempt is zero if the run is handed back untried. Its Error is nil for a success.
 	Attempt Attempt
-	Rows    int64
-	Result  *ResultData
-	// Finding is what the run's alert, if it has one, saw in the rows.
-	Finding *Finding
-	// Reason is a remark on a success.
-	Reason string
+	Yield
+	// ResumeAt is set if a workflow is waiting. Its attempt stays open.
+	ResumeAt time.Time
 	// Crashed is set if the report comes from a node that took the run over from a dead one.
 	Crashed bool
 }
@@ -55,20 +52,43 @@ func (c *Changes) Finish(s *Schedule, run *Run, outcome Outcome) {
 		run.Line.Apart = run.Crashes >= crashesToSetApart
 	}
 	attempt := outcome.Attempt
-	if attempt.FinishedAt.IsZero() {
-		c.requeue(s, run)
-		return
+	if attempt != (Attempt{}) {
+		run.record(attempt)
 	}
-	run.record(attempt)
-	if attempt.Error == nil {
+	switch {
+	case outcome.Succeeded():
 		c.succeed(s, run, outcome)
-	} else {
-		c.afterFailedAttempt(s, run, attempt)
+	case attempt.Error != nil:
+		c.afterFailedAttempt(s, run, outcome)
+	case run.Status == Running || !outcome.ResumeAt.IsZero():
+		c.suspend(s, run, outcome.ResumeAt)
+	default:
+		c.requeue(s, run)
 	}
 }
 
-func (c *Changes) afterFailedAttempt(s *Schedule, run *Run, attempt Attempt) {
-	failure, policy := attempt.Error, run.Definition.Policy
+// suspend sets aside a workflow that has no step under way, so that it holds no worker.
+func (c *Changes) suspend(s *Schedule, run *Run, until time.Time) {
+	run.Status, run.Token = Running, uuid.Nil
+	switch {
+	case run.StopReason != "":
+		c.Cancel(s, run, run.StopReason)
+	case until.After(c.Now):
+		c.delay(run, until)
+	default:
+		c.makeReady(run)
+	}
+}
+
+func (c *Changes) delay(run *Run, until time.Time) {
+	run.Stage, run.Token, run.ReadyAt = Delayed, uuid.Nil, until
+	c.Timers = append(c.Timers, Timer{Kind: RetryTimer, ID: run.ID, At: until})
+}
+
+func (c *Changes) afterFailedAttempt(s *Schedule, run *Run, outcome Outcome) {
+	attempt, policy, statement := outcome.Attempt, run.Definition.Policy, run.Definition.Statement
+	// After a crash, a workflow's own record of its steps tells whether it may go on.
+	failure, repeatable := attempt.Error, statement.Repeatable() || outcome.Crashed && statement.Workflow != nil
 	giveUp := func(reason string) {
 		status := Failed
 		if failure.Uncertain {
@@ -79,7 +99,7 @@ func (c *Changes) afterFailedAttempt(s *Schedule, run *Run, attempt Attempt) {
 		c.fail(s, run, status, reason, attempt)
 	}
 	switch bar := s.barToRetry(run); {
-	case failure.Uncertain && !run.Definition.Statement.Repeatable():
+	case failure.Uncertain && !repeatable:
 		giveUp("the write may have taken effect, so it was not sent again")
 	case run.StopReason != "" && failure.Uncertain:
 		giveUp(run.StopReason)
@@ -96,9 +116,8 @@ func (c *Changes) afterFailedAttempt(s *Schedule, run *Run, attempt Attempt) {
 	case bar != "":
 		giveUp(bar)
 	default:
-		run.Status, run.Stage, run.Token = Retrying, Delayed, uuid.Nil
-		run.ReadyAt = attempt.FinishedAt.Add(policy.retryDelay(run.failedAttempts()))
-		c.Timers = append(c.Timers, Timer{Kind: RetryTimer, ID: run.ID, At: run.ReadyAt})
+		run.Status = Retrying
+		c.delay(run, attempt.FinishedAt.Add(policy.retryDelay(run.failedAttempts())))
 	}
 }
 

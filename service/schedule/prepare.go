@@ -20,10 +20,10 @@ type Reservation struct {
 }
 
 // preparable reports whether the next slot is sure to get a run at once, unless somebody changes the schedule.
-// Jitter asks for lateness, a calendar changes apart from its schedules, and Trino's own start takes far longer than ours.
+// Jitter asks for lateness, a calendar changes apart from its schedules, and Trino or a workflow takes far longer than our start.
 func (s *Schedule) preparable(now time.Time) bool {
 	return s.Status == Active && s.NextSlot.After(now) && s.NextSlot.Sub(now) <= Lead && s.LiveRuns() == 0 &&
-		s.Timing.JitterSeconds == 0 && s.Timing.Calendar == "" && s.Statement.Engine != Trino
+		s.Timing.JitterSeconds == 0 && s.Timing.Calendar == "" && s.Statement.Engine != Trino && s.Statement.Workflow == nil
 }
 
 func (c *Changes) prepare(s *Schedule) {

@@ -60,6 +60,7 @@ type HistoryStore interface {
 	LatestResult(ctx context.Context, tenant TenantID, id uuid.UUID) (uuid.UUID, error)
 	Backfill(ctx context.Context, tenant TenantID, id uuid.UUID) (*Backfill, error)
 	Deliveries(ctx context.Context, execution *Execution, after uuid.UUID, limit int) ([]*Delivery, error)
+	BackfillDeliveries(ctx context.Context, backfill *Backfill, after uuid.UUID, limit int) ([]*Delivery, error)
 	Delivery(ctx context.Context, tenant TenantID, id uuid.UUID) (*Delivery, error)
 	// DueDeadlines lists, across tenants, the deadlines that have passed.
 	DueDeadlines(ctx context.Context, now time.Time, limit int) ([]Deadline, error)
@@ -162,6 +163,8 @@ type LibraryStore interface {
 	AddCalendar(ctx context.Context, calendar *Calendar) error
 	UpdateCalendar(ctx context.Context, calendar *Calendar) error
 	DeleteCalendar(ctx context.Context, tenant TenantID, name string) error
+	// OthersOnCalendar lists some of the schedules that use a calendar and do not belong to the user.
+	OthersOnCalendar(ctx context.Context, calendar *Calendar, user UserID, limit int) ([]*Schedule, error)
 }
 
 // TenantStore holds tenants, their people, and settings of the whole instance.
@@ -200,7 +203,7 @@ type UpkeepStore interface {
 	UnwantedResults(ctx context.Context, now time.Time, limit int) ([]Result, error)
 	// DeleteResults also gives their bytes back to their tenants.
 	DeleteResults(ctx context.Context, executions []uuid.UUID) error
-	// OrphanedFiles returns those that no result names and no claim may still be writing.
+	// OrphanedFiles returns those that no result names, and whose executions have ended.
 	OrphanedFiles(ctx context.Context, files []ResultFile) ([]ResultFile, error)
 	// DeleteOldHistory removes ended executions with no result that were made before a time.
 	// It looks at limit executions after the cursor, and returns the next cursor, or uuid.Nil at the end.

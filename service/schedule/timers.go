@@ -13,7 +13,7 @@ type TimerKind byte
 // The kinds of timer.
 const (
 	SlotTimer  TimerKind = 's' // a schedule has a slot due
-	RetryTimer TimerKind = 'r' // an execution's retry delay is over
+	RetryTimer TimerKind = 'r' // an execution's retry delay, or its workflow's wait, is over
 )
 
 // Timer is a time at which to look at the database. It is a hint: it may be stale, repeated or lost.

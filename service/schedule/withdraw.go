@@ -84,7 +84,7 @@ func (c *Changes) revoke(run *Run) {
 func (c *Changes) Cancel(s *Schedule, run *Run, reason string) {
 	c.revoke(run)
 	if attempt, running := run.OpenAttempt(); running {
-		if run.Definition.Statement.Access == Write {
+		if run.Definition.Statement.Access == Write && run.Token != uuid.Nil {
 			c.update(run)
 			run.StopReason = reason
 			return

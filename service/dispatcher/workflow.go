@@ -1,0 +1,108 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"qsched/service/schedule"
+)
+
+// advance takes a workflow as far as it can go. Its attempt stays open across waits, and so its timeout covers them.
+func (d *Dispatcher) advance(ctx context.Context, j *job) (schedule.Outcome, *schedule.Failure) {
+	attempt, resumed := j.run.OpenAttempt()
+	if attempt.Node = d.Node; !resumed {
+		attempt.StartedAt = schedule.Now()
+	}
+	host := &stepHost{Dispatcher: d, job: j, attempt: attempt}
+	if host.Record() != nil {
+		return schedule.Outcome{}, nil
+	}
+	var progress schedule.Progress
+	failure := d.guarded(j.run, func() *schedule.Failure {
+		progress = d.Interpreter.Advance(ctx, j.run, host)
+		return progress.Failure
+	})
+	if failure == nil && !progress.ResumeAt.IsZero() {
+		if deadline := j.deadline(attempt.StartedAt); progress.ResumeAt.After(deadline) {
+			progress.ResumeAt = deadline
+		}
+		if !errors.Is(j.stopped(), errTimeout) {
+			return schedule.Outcome{Attempt: attempt, ResumeAt: progress.ResumeAt}, nil
+		}
+		failure = &schedule.Failure{} // explained as the timeout
+	}
+	// Outages are followed by schedule and source, and a workflow has no one source.
+	if failure != nil && failure.Kind == schedule.Unreachable {
+		failure = new(*failure)
+		failure.Kind = schedule.Transient
+	}
+	attempt.FinishedAt = schedule.Now()
+	return schedule.Outcome{Attempt: attempt, Yield: progress.Yield}, failure
+}
+
+// stepHost is the [schedule.StepHost] of one job.
+type stepHost struct {
+	*Dispatcher
+	job     *job
+	attempt schedule.Attempt
+	// recording keeps the job to one report at a time, since a later one would supersede it.
+	recording sync.Mutex
+}
+
+// Record waits out an outage of the store, as a step that finished must not be forgotten.
+// An answer that took long is asked for again: the node may have been frozen, and the run taken over since.
+func (h *stepHost) Record(steps ...schedule.Step) *schedule.Failure {
+	h.recording.Lock()
+	defer h.recording.Unlock()
+	for {
+		asked, recorded := time.Now(), make(chan bool, 1)
+		h.reports.add(report{job: h.job, begun: h.attempt, steps: steps, recorded: recorded})
+		if !<-recorded {
+			return schedule.Failuref(schedule.Interrupted, schedule.CodeInterrupted, "its progress could not be recorded")
+		}
+		if time.Since(asked) < h.patience() {
+			return nil
+		}
+	}
+}
+
+// Query implements [schedule.StepHost].
+func (h *stepHost) Query(ctx context.Context, name schedule.SourceName, query schedule.Query, observer schedule.Observer, isResult bool) (schedule.Yield, *schedule.Failure) {
+	key := schedule.SourceKey{Tenant: h.job.run.Tenant, Name: name}
+	sources, err := h.findSources(ctx, h.Store, []schedule.SourceKey{key})
+	if err != nil {
+		return schedule.Yield{}, schedule.Failuref(schedule.Interrupted, schedule.CodeInterrupted, "its data source could not be looked up")
+	}
+	giveBack, ok := h.pool.borrow(ctx, sources[key])
+	if !ok {
+		return schedule.Yield{}, schedule.Failuref(schedule.Transient, schedule.CodeSourceBusy, "the source %s is at its maxConcurrency", name.Label())
+	}
+	defer giveBack()
+	both := &stepObserver{Observer: observer}
+	if isResult {
+		both.rows = h.newRows(ctx, h.job, query.Access)
+	}
+	return both.rows.finish(h.Executor.Run(ctx, sources[key], query, both))
+}
+
+// stepObserver gives a step's rows to the execution as well as to the step.
+type stepObserver struct {
+	schedule.Observer
+	rows rows
+}
+
+func (o *stepObserver) Columns(columns []schedule.Column) *schedule.Failure {
+	if failure := o.Observer.Columns(columns); failure != nil {
+		return failure
+	}
+	return o.rows.Columns(columns)
+}
+
+func (o *stepObserver) Row(row []byte) *schedule.Failure {
+	if failure := o.Observer.Row(row); failure != nil {
+		return failure
+	}
+	return o.rows.Row(row)
+}
