@@ -22,7 +22,8 @@ const (
 type converter struct {
 	out []byte
 	// room is how much more it may read. An alias is paid for each time that it is followed.
-	room int
+	room  int
+	local *locality
 }
 
 func newConverter(size int) *converter {
@@ -66,8 +67,7 @@ func (c *converter) value(node *yaml.Node, depth int) (err error) {
 	case yaml.SequenceNode:
 		return c.list('[', ']', len(node.Content), func(i int) error { return c.value(node.Content[i], depth+1) })
 	default:
-		c.scalar(node)
-		return nil
+		return c.scalar(node)
 	}
 }
 
@@ -91,9 +91,16 @@ func (c *converter) object(node *yaml.Node, depth int) error {
 		return err
 	}
 	return c.list('{', '}', len(members), func(i int) error {
-		c.quote(members[i].key.Value)
+		m, err := c.local.member(members[i], depth)
+		if err != nil {
+			return err
+		}
+		c.quote(m.key.Value)
 		c.out = append(c.out, ':')
-		return c.value(members[i].value, depth+1)
+		if m != members[i] {
+			return c.scalar(m.value) // a file's text is no part of the document's size
+		}
+		return c.value(m.value, depth+1)
 	})
 }
 
@@ -158,15 +165,17 @@ func isNull(node *yaml.Node) bool {
 	return node.Kind == yaml.ScalarNode && node.Style == 0 && slices.Contains(nullWords, node.Value)
 }
 
-func (c *converter) scalar(node *yaml.Node) {
+func (c *converter) scalar(node *yaml.Node) error {
+	text, err := c.local.scalar(node)
 	switch {
 	case isNull(node):
 		c.out = append(c.out, "null"...)
-	case node.Style != 0 || !literal.MatchString(node.Value):
-		c.quote(node.Value)
+	case node.Style != 0 || !literal.MatchString(text):
+		c.quote(text)
 	default:
-		c.out = append(c.out, strings.ToLower(node.Value)...)
+		c.out = append(c.out, strings.ToLower(text)...)
 	}
+	return err
 }
 
 func (c *converter) quote(text string) {

@@ -27,7 +27,7 @@ func ToYAML(document []byte) ([]byte, error) {
 var mistakable = regexp.MustCompile(`^(?i:|~|<<|=|null|true|false|y|n|yes|no|on|off|[-+]?\.(inf|nan)|[-+.\d][-+.\w:]*|\d{4}-\d.*)$`)
 
 // unfitForBlock is text that a block would not give back exactly.
-var unfitForBlock = regexp.MustCompile(`^\s|[\r\x{85}\x{2028}\x{2029}]`)
+var unfitForBlock = regexp.MustCompile(`^\s|\n\n$|[\r\x{85}\x{2028}\x{2029}]`)
 
 func restyle(node *yaml.Node) {
 	for _, child := range node.Content {

@@ -1,4 +1,22 @@
 package schedule
 
-// SetStore remembers what each named import made.
-type SetStore interface{}
+import "context"
+
+// Set is a name under which imports are made, so that a later one can remove what it no longer lists.
+// Letter case does not count.
+type Set struct {
+	Tenant TenantID
+	Name   string
+}
+
+// Member identifies one thing that an import made. A thing that takes its name later is a different member.
+type Member string
+
+// SetStore remembers what each named import made. A thing is in one set at most.
+type SetStore interface {
+	// SetMembers may include things that have since been deleted.
+	SetMembers(ctx context.Context, set Set) ([]Member, error)
+	AddSetMembers(ctx context.Context, set Set, members []Member) error
+	// ReleaseSetMembers takes things out of whichever sets they are in.
+	ReleaseSetMembers(ctx context.Context, tenant TenantID, members []Member) error
+}

@@ -1,0 +1,11 @@
+-- +goose Up
+
+-- What each named import made. Nothing refers to it, so runs and edits never touch it.
+-- The row of a thing that was deleted by hand stays until its set is next imported.
+CREATE TABLE import_sets (
+    tenant_id text NOT NULL,
+    member    text NOT NULL,
+    set_name  text NOT NULL,
+    PRIMARY KEY (tenant_id, member)
+);
+CREATE INDEX import_sets_by_name ON import_sets (tenant_id, set_name);
