@@ -104,7 +104,7 @@ func (c *code) checkSingle() error {
 		switch {
 		case c.is(i, ";") && depth <= 0:
 			return c.errorAt(c.tokens[i].start,
-				"a schedule runs one statement, and another follows this semicolon; give each its own schedule, as workflows are not available yet")
+				"a schedule runs one statement, and another follows this semicolon; make each a step of a workflow")
 		case !routine:
 		case c.is(i, "BEGIN", "CASE") && !c.is(i-1, "END", "."):
 			depth++

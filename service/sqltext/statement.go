@@ -38,7 +38,8 @@ type placeholder struct {
 	start, end int
 }
 
-const placeholderSyntax = `\{\{[ \t]*([A-Za-z_][A-Za-z0-9_]*)[ \t]*\}\}`
+// In a workflow, a path into the value may follow its name.
+const placeholderSyntax = `\{\{[ \t]*([A-Za-z_][A-Za-z0-9_]*|\$)([.\[?][^{}\r\n]*)?[ \t]*\}\}`
 
 var (
 	anyPlaceholder     = regexp.MustCompile(placeholderSyntax)
@@ -73,15 +74,39 @@ func (s *Statement) collectNames(code *code) {
 	for i, t := range code.tokens {
 		switch t.kind {
 		case placeholderToken:
-			name := strings.ToLower(strings.Trim(code.text(i), "{} \t"))
+			name := nameOf(code.text(i))
 			s.placeholders = append(s.placeholders, placeholder{name: name, start: t.start, end: t.end})
 		case stringToken:
-			for _, match := range anyPlaceholder.FindAllStringSubmatch(code.text(i), -1) {
-				s.quotedNames = append(s.quotedNames, strings.ToLower(match[1]))
+			for _, match := range anyPlaceholder.FindAllString(code.text(i), -1) {
+				s.quotedNames = append(s.quotedNames, nameOf(match))
 			}
 		}
 	}
 	s.quotedNames = distinct(s.quotedNames)
+}
+
+// nameOf returns what is in the braces. Letter case counts in a path, but not in the name that starts it.
+func nameOf(placeholder string) string {
+	text := strings.Trim(placeholder, "{} \t")
+	name := lengthBefore(text, ".[?")
+	return strings.ToLower(text[:name]) + text[name:]
+}
+
+// NameMarkers puts {{name(n)}} in place of the nth question mark outside strings and comments, from 0, and counts them.
+func NameMarkers(sql string, name func(n int) string) (named string, count int, err error) {
+	code, err := lex(Trino, sql)
+	if err != nil {
+		return "", 0, err
+	}
+	var text strings.Builder
+	copied := 0
+	for _, t := range code.tokens {
+		if t.kind == markerToken {
+			text.WriteString(sql[copied:t.start] + "{{" + name(count) + "}}")
+			copied, count = t.end, count+1
+		}
+	}
+	return text.String() + sql[copied:], count, nil
 }
 
 // Writes reports whether the statement may change or lock anything. One that is not known to

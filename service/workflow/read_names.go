@@ -1,0 +1,141 @@
+package workflow
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"qsched/service/input"
+	"qsched/service/schedule"
+	"qsched/service/workflow/script"
+)
+
+// The names that a workflow has besides its inputs and [schedule.BuiltInNames].
+const (
+	nameInput    = "input"
+	nameSteps    = "steps"
+	nameSchedule = "schedule"
+	nameOutput   = "output"
+	nameWith     = "$"
+)
+
+var reservedNames = append([]string{nameInput, nameSteps, nameSchedule, nameOutput}, schedule.BuiltInNames...)
+
+// reference is a use of the output of a step that has not ended by then. Only a loop can make that right.
+type reference struct{ field, step, loop string }
+
+func (r *reader) object(field string, document json.RawMessage) {
+	if document != nil && document[0] != '{' {
+		r.blame(field, "it must be an object of names and values")
+	}
+	r.document(field, document)
+}
+
+// document checks JSON whose strings are templates.
+func (r *reader) document(field string, document json.RawMessage) {
+	if len(document) > maxValueBytes {
+		r.check(field, errTooLarge)
+		return
+	}
+	_, _ = rewriteStrings(string(document), func(text string) (string, error) { r.template(field, text); return "", nil })
+}
+
+func (r *reader) template(field, text string) template {
+	t, err := parseTemplate(text)
+	r.check(field, err)
+	for _, e := range t.expressions {
+		r.expression(field, e)
+	}
+	return t
+}
+
+func (r *reader) knows(name string) bool {
+	_, declared := r.definition.Input(name)
+	return declared || name != nameOutput && slices.Contains(reservedNames, name) || slices.Contains(r.locals, name)
+}
+
+func (r *reader) expression(field string, e *expression) {
+	key, named := e.firstKey()
+	switch {
+	case e.literal != "" || r.bad.Has(field):
+	case !r.knows(e.name):
+		r.blame(field, "{{%s}} is not in inputs and is not built in%s", input.Excerpt(e.name), r.mend(e.name))
+	case e.name == nameInput && named && !r.definition.AnyInput && r.definition.Inputs[key] == nil:
+		r.blame(field, "%s is not in inputs%s", input.Excerpt(key), r.mend(key))
+	case e.name == nameSteps && !named:
+		r.blame(field, "the name of a step must follow steps, as in {{steps.load.rowCount}}")
+	case e.name == nameSteps:
+		r.refer(field, key)
+	default:
+		r.note(e.name)
+	}
+	for _, s := range e.path {
+		if s.argument != nil {
+			r.expression(field, s.argument)
+		}
+	}
+}
+
+func (r *reader) mend(name string) string {
+	if r.fields[name] != "" {
+		return "; did you mean steps." + name + "?"
+	}
+	known := slices.Concat(reservedNames, slices.Sorted(maps.Keys(r.definition.Inputs)))
+	known = slices.DeleteFunc(known, func(other string) bool { return other == name })
+	return cmp.Or(input.DidYouMean(name, known), "; add it to inputs")
+}
+
+func (r *reader) note(name string) {
+	if slices.Contains(schedule.BuiltInNames, name) {
+		r.definition.BuiltIns = include(r.definition.BuiltIns, name)
+	}
+}
+
+func (r *reader) refer(field, step string) {
+	if !slices.Contains(r.finished, step) {
+		r.references = append(r.references, reference{field: field, step: step, loop: r.loop})
+	}
+}
+
+func (r *reader) checkReferences() {
+	names := slices.Sorted(maps.Keys(r.fields))
+	for _, use := range r.references {
+		switch target, exists := r.fields[use.step]; {
+		case r.bad.Has(use.field) || len(*r.bad) >= input.MaxComplaints:
+		case !exists:
+			r.blame(use.field, "there is no step named %s%s", input.Excerpt(use.step), input.DidYouMean(use.step, names))
+		case use.loop == "" || !strings.HasPrefix(target, use.loop):
+			r.blame(use.field, "the step %s has not ended by then, so it has no output; use it in a later step", use.step)
+		}
+	}
+}
+
+var (
+	scriptWord = regexp.MustCompile(`\w+`)
+	// scriptStep finds only the plain uses, as in steps.load.rowCount.
+	scriptStep = regexp.MustCompile(`(?:^|[^\w.$'"])steps\.([A-Za-z_]\w*)\.`)
+)
+
+func (r *reader) script(field, source string) {
+	if len(source) > maxScriptBytes {
+		r.blame(field, "it has %d bytes, and the limit is %d; shorten it", len(source), maxScriptBytes)
+		return
+	}
+	if source == "" || r.fatal != nil {
+		return
+	}
+	if err := script.Check(r.ctx, string(r.Tenant), source); script.IsFault(err) {
+		r.check(field, err)
+	} else {
+		r.fatal = err
+	}
+	for _, word := range scriptWord.FindAllString(source, -1) {
+		r.note(word)
+	}
+	for _, use := range scriptStep.FindAllStringSubmatch(source, -1) {
+		r.refer(field, use[1])
+	}
+}
