@@ -21,6 +21,10 @@ const (
 
 // attempt tries a delivery once, and returns it as it should be recorded.
 func (n *Notifier) attempt(ctx context.Context, delivery schedule.Delivery) schedule.Delivery {
+	if n.monitor != nil {
+		ended := n.monitor.Sending(&delivery)
+		defer ended(&delivery)
+	}
 	status, err := n.send(ctx, delivery)
 	if err == nil {
 		delivery.Status, delivery.DeliveredAt = status, time.Now()

@@ -24,13 +24,15 @@ type Config struct {
 	SMTPURL string
 	From    string
 	SaveDir string
-	// PublicURL is where recipients reach the API.
+	// PublicURL is where recipients reach the console.
 	PublicURL string
 	// MaxAttachmentBytes bounds an attached result. A larger one is only linked.
 	MaxAttachmentBytes int64
 	// Dial makes every connection of a webhook. If it is nil, only public addresses are reached.
-	Dial   netguard.DialFunc
-	Logger *slog.Logger
+	Dial netguard.DialFunc
+	// Monitor may be nil.
+	Monitor schedule.DeliveryMonitor
+	Logger  *slog.Logger
 }
 
 // carrier takes mail away. Its errors are *transport.Error.
@@ -50,6 +52,7 @@ type Notifier struct {
 	attachments *attachments
 	from        *netmail.Address
 	publicURL   string
+	monitor     schedule.DeliveryMonitor
 	logger      *slog.Logger
 }
 
@@ -78,6 +81,7 @@ func New(config Config, outbox schedule.Outbox, postroom schedule.Postroom, sign
 		attachments: &attachments{limit: config.MaxAttachmentBytes},
 		from:        from,
 		publicURL:   strings.TrimRight(config.PublicURL, "/"),
+		monitor:     config.Monitor,
 		logger:      cmp.Or(config.Logger, slog.Default()),
 	}, nil
 }

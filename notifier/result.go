@@ -1,7 +1,6 @@
 package notifier
 
 import (
-	"bytes"
 	"context"
 	"time"
 
@@ -59,9 +58,10 @@ func (n *Notifier) readResult(ctx context.Context, delivery schedule.Delivery) (
 	}
 	n.link(result, delivery)
 	if delivery.Webhook != nil && delivery.Webhook.Format != schedule.WebhookSlack {
-		return result, readExactRows(result, reader)
+		result.Rows, err = schedule.WholeRows(reader, 0, compose.HeadRows, maxRowsBytes)
+	} else {
+		result.Head, err = resultformat.Head(reader, compose.HeadRows)
 	}
-	result.Head, err = resultformat.Head(reader, compose.HeadRows)
 	return result, err
 }
 
@@ -74,20 +74,4 @@ func (n *Notifier) link(result *compose.Result, delivery schedule.Delivery) {
 	if time.Now().Before(expires) {
 		result.Link, result.LinkExpires = n.postroom.ResultLink(delivery.Notice.Tenant, run.ID, string(result.Format), expires), expires
 	}
-}
-
-func readExactRows(result *compose.Result, reader schedule.ResultReader) error {
-	room := maxRowsBytes
-	for chunk, err := range reader.Rows(0, compose.HeadRows) {
-		if err != nil {
-			return err
-		}
-		for row := range bytes.Lines(chunk) {
-			if room -= len(row); room < 0 {
-				return nil
-			}
-			result.Rows = append(result.Rows, bytes.Clone(row))
-		}
-	}
-	return nil
 }

@@ -32,6 +32,7 @@ import (
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
 	"qsched/service/secret"
+	"qsched/service/telemetry"
 )
 
 // node is every part of a running qsched, joined.
@@ -51,6 +52,8 @@ type node struct {
 	service    *scheduling.Service
 	notifier   *notifier.Notifier
 	verifier   *auth.Verifier
+	monitor    *telemetry.Monitor
+	apiConfig  httpapi.Config
 	api        *gin.Engine
 	closers    []io.Closer
 }
@@ -63,7 +66,10 @@ type timersAndSignals interface {
 // openNode checks the settings and connects what they name. The node stops when ctx ends.
 func openNode(ctx context.Context, s *settings, logger *slog.Logger) (*node, error) {
 	n := &node{settings: s, logger: logger, guard: netguard.New(s.allowNetworks)}
-	for _, step := range []func(context.Context) error{n.openKeys, n.openListener, n.openEngines, n.openStore, n.openResults, n.openTimers, n.join, n.mountConsole, n.mountConductor, n.checkAgreements} {
+	for _, step := range []func(context.Context) error{
+		n.openKeys, n.openListener, n.openEngines, n.openStore, n.openResults, n.openTimers, n.openMonitor, n.join,
+		n.mountConsole, n.mountConductor, n.mountMCP, n.mountMetrics, n.mountProfiles, n.checkAgreements,
+	} {
 		if err := step(ctx); err != nil {
 			n.close()
 			return nil, err
@@ -197,25 +203,32 @@ func (n *node) openTimers(context.Context) error {
 	return nil
 }
 
-func (n *node) join(ctx context.Context) (err error) {
+func (n *node) name() string {
 	host, _ := os.Hostname()
+	return cmp.Or(n.node, fmt.Sprintf("%s:%d", host, os.Getpid()))
+}
+
+func (n *node) join(ctx context.Context) (err error) {
+	engines := n.monitor.Executor(n.router)
 	n.dispatcher = dispatcher.New(dispatcher.Config{
-		Store: n.store, Timers: n.timers, Signals: n.timers, Executor: n.router, Results: n.results, Limits: n.limits, Logger: n.logger,
-		Interpreter: n.newInterpreter(),
-		Node:        cmp.Or(n.node, fmt.Sprintf("%s:%d", host, os.Getpid())), Sole: !n.isCluster(), Workers: n.workers, Lease: n.lease, Grace: n.grace,
+		Store: n.store, Timers: n.timers, Signals: n.timers, Executor: engines, Results: n.results, Limits: n.limits, Logger: n.logger,
+		Interpreter: n.newInterpreter(), Monitor: n.monitor,
+		Node: n.name(), Sole: !n.isCluster(), Workers: n.workers, Lease: n.lease, Grace: n.grace,
 	})
 	n.service = scheduling.New(scheduling.Config{
-		Ledger: n.dispatcher.Ledger(), Signals: n.timers, Executor: n.router, Results: n.results, Box: n.box, PublicURL: n.publicURL, Workers: n.workers,
+		Ledger: n.dispatcher.Ledger(), Signals: n.timers, Executor: engines, Results: n.results, Box: n.box, PublicURL: n.publicURL, Workers: n.workers,
 	})
 	if n.verifier, err = auth.NewVerifier(ctx, n.auth); err != nil {
 		return err
 	}
-	n.api = httpapi.New(httpapi.Config{
-		Service: n.service, Verify: n.verifier.Verify, Ready: n.store.Ping, Stopping: ctx.Done(), MaxRequestBytes: n.maxRequestBytes, Logger: n.logger,
-	})
+	n.apiConfig = httpapi.Config{
+		Service: n.service, Verify: n.verifier.Verify, Ready: n.store.Ping, Stopping: ctx.Done(), Monitor: n.monitor.Request, Logger: n.logger,
+		MaxRequestBytes: n.maxRequestBytes,
+	}
+	n.api = httpapi.New(n.apiConfig)
 	n.notifier, err = notifier.New(notifier.Config{
 		SMTPURL: n.smtpURL, From: n.mailFrom, SaveDir: filepath.Join(n.dataDir, "mail"), PublicURL: n.publicURL,
-		MaxAttachmentBytes: n.maxAttachmentBytes, Dial: n.guard.DialContext, Logger: n.logger,
+		MaxAttachmentBytes: n.maxAttachmentBytes, Dial: n.guard.DialContext, Monitor: n.monitor, Logger: n.logger,
 	}, n.store, n.service, n.timers)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"runtime/debug"
@@ -44,9 +45,6 @@ func nodeCommand(use, short string, prepare func(*cobra.Command, *node) error) *
 				return err
 			}
 			defer n.close()
-			if err := n.serveProfiles(); err != nil {
-				return err
-			}
 			if err := prepare(command, n); err != nil {
 				return err
 			}
@@ -96,4 +94,19 @@ func (n *node) serve(ctx context.Context, stop func()) error {
 	stopLingering()
 	parts.Wait()
 	return serveErr
+}
+
+// serveAside serves routes that have no sign-in on an address of their own, unless that is empty.
+func (n *node) serveAside(address string, routes http.Handler) error {
+	if address == "" {
+		return nil
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute}
+	n.closers = append(n.closers, server)
+	go server.Serve(listener) //nolint:errcheck // it ends when the node closes it
+	return nil
 }

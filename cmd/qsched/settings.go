@@ -25,7 +25,8 @@ type settings struct {
 	listen, publicURL, dataDir, node    string
 	databaseURL, redisURL, resultsURL   string
 	smtpURL, mailFrom                   string
-	profileListen                       string
+	metricsListen, profileListen        string
+	tracesURL                           string
 	jwtSecret, secretKey                string
 	trinoURL, trinoUser                 string
 	databaseConnections, workers        int
@@ -73,6 +74,8 @@ func (s *settings) register(f *pflag.FlagSet) {
 	f.StringVar(&s.mailFrom, "mail-from", "", "the sender of mail")
 	f.StringVar(&s.trinoURL, "trino-url", "", "every tenant's default Trino: http(s)://user@host:port?catalog=&schema=")
 	f.StringVar(&s.trinoUser, "trino-user", trino.DefaultUserTemplate, "who a query runs as on that Trino")
+	f.StringVar(&s.metricsListen, "metrics-listen", "", "address that serves /metrics with no token (default: only operators, at the main address)")
+	f.StringVar(&s.tracesURL, "traces-url", "", "an OTLP/HTTP receiver of traces (default: OTEL_EXPORTER_OTLP_ENDPOINT, else no tracing)")
 	f.StringVar(&s.profileListen, "profile-listen", "", "address for Go's profiler, which has no sign-in: keep it on loopback (default: off)")
 	f.BoolVar(&s.adoptSettings, "adopt-settings", false, "make this node's keys and results store the cluster's, in place of those it has")
 

@@ -46,6 +46,8 @@ type Notice struct {
 	Timezone string `json:"timezone"`
 	// Source is the data source's name as people know it.
 	Source string `json:"source"`
+	// Workflow names what the schedule runs, if that is a workflow. It then has no Source.
+	Workflow string `json:"workflow,omitempty"`
 
 	// ScheduleStatus, StatusReason and NextScheduledAt say what happens next.
 	ScheduleStatus       Status    `json:"scheduleStatus"`
@@ -113,6 +115,8 @@ type ExecutionFacts struct {
 	// ResultExpiresAt is zero if no result was stored.
 	ResultExpiresAt time.Time `json:"resultExpiresAt,omitzero"`
 	Error           *Failure  `json:"error,omitempty"`
+	// Trace is the execution's RequestTrace.
+	Trace string `json:"trace,omitempty"`
 }
 
 // BackfillFacts is what a notice says of a backfill.

@@ -60,12 +60,15 @@ func (s *Schedule) notice(event Event, run *Run) Notice {
 		ScheduleStatus: s.Status, StatusReason: s.StatusReason, NextScheduledAt: s.nextOpenSlot(),
 		ConsecutiveFailures: s.ConsecutiveFailures, DisableAfterFailures: s.Policy.DisableAfterFailures,
 	}
+	if workflow := s.Statement.Workflow; workflow != nil {
+		notice.Source, notice.Workflow = "", workflow.Name
+	}
 	if run != nil {
 		notice.Execution = &ExecutionFacts{
 			ID: run.ID, Status: run.Status, Trigger: run.Trigger, Reason: run.Reason,
 			ScheduledAt: run.ScheduledAt, SkippedThrough: run.SkippedThrough,
 			StartedAt: run.StartedAt, FinishedAt: run.FinishedAt, Attempts: len(run.Attempts),
-			RowCount: run.RowCount, ResultExpiresAt: run.ResultExpiresAt, Error: run.Failure(),
+			RowCount: run.RowCount, ResultExpiresAt: run.ResultExpiresAt, Error: run.Failure(), Trace: run.RequestTrace(),
 		}
 	}
 	return notice
