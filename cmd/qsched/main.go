@@ -36,6 +36,6 @@ A server that was started in the same folder on this machine needs neither.`,
 		SilenceErrors: true,
 	}
 	cli.AddCommands(root, localToken)
-	cli.AddGroup(root, "Server", serveCommand(), demoCommand(), tokenCommand())
+	cli.AddGroup(root, "Server", serveCommand(), demoCommand(), tokenCommand(), mcpCommand())
 	return root
 }

@@ -9,12 +9,25 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"qsched/service/scheduling"
 )
 
 // AddCommands gives root the client commands, in their groups.
 func AddCommands(root *cobra.Command, signLocally LocalSigner) {
 	a := &app{signLocally: signLocally}
-	AddGroup(root, "Schedules", a.listCommand())
+	root.SetFlagErrorFunc(explainFlagError)
+	AddGroup(root, "Schedules",
+		a.listCommand(), a.showCommand(), a.createCommand(), a.editCommand(),
+		a.statusCommand(scheduling.Pause, "Stop schedules from running for now"),
+		a.statusCommand(scheduling.Resume, "Let paused schedules run again, from their next slots"),
+		a.statusCommand(scheduling.Disable, "Turn schedules off"),
+		a.statusCommand(scheduling.Enable, "Turn schedules on, and forget their runs of failures"),
+		a.deleteCommand(), nextCommand())
+	AddGroup(root, "Runs and results",
+		a.runCommand(), a.historyCommand(), a.resultCommand(), a.cancelCommand(), a.retryCommand(), a.backfillCommand())
+	AddGroup(root, "What schedules use", a.queriesCommand(), a.calendarsCommand(), a.sourcesCommand())
+	root.AddCommand(versionCommand())
 }
 
 // AddGroup puts commands under a heading of their own in the help.

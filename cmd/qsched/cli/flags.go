@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"qsched/service/input"
 	"qsched/service/schedule"
 )
 
@@ -21,15 +24,22 @@ func setsField(command *cobra.Command, flag string, fields ...string) {
 	cobra.CheckErr(command.Flags().SetAnnotation(flag, fieldsAnnotation, fields))
 }
 
-// byFlag lists what the server refused, a line for each field, under the name that the user typed.
+// byFlag speaks of the fields that the server refused by the names that the user typed.
 func byFlag(command *cobra.Command, err error) error {
+	return listFields(err, func(field string) string { return flagFor(command, field) })
+}
+
+var mentionedField = regexp.MustCompile(`\b[a-z]+[A-Z]\w*\b`)
+
+// listFields gives each refused field a line of its own. Any other error is left as it is.
+func listFields(err error, rename func(field string) string) error {
 	refusal, ok := errors.AsType[*schedule.Error](err)
 	if !ok || len(refusal.Fields) == 0 {
 		return err
 	}
 	lines := make([]string, len(refusal.Fields))
 	for i, bad := range refusal.Fields {
-		lines[i] = flagFor(command, bad.Field) + ": " + bad.Message
+		lines[i] = rename(bad.Field) + ": " + mentionedField.ReplaceAllStringFunc(bad.Message, rename)
 	}
 	if len(lines) == 1 {
 		return errors.New(lines[0])
@@ -51,6 +61,35 @@ func flagFor(command *cobra.Command, field string) string {
 		return field
 	}
 	return strings.TrimSpace("--" + found.Name + " " + part)
+}
+
+const many = math.MaxInt
+
+// takes checks the number of arguments.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing; the usage is: %s", command.UseLine())
+		case len(args) > most && most > 0:
+			return fmt.Errorf("there are %d arguments, so put quotes round one that has spaces; the usage is: %s", len(args), command.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("`%s` takes no argument", command.CommandPath())
+		default:
+			return nil
+		}
+	}
+}
+
+// explainFlagError suggests the nearest flag to one that does not exist.
+func explainFlagError(command *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var known []string
+	command.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
+	return fmt.Errorf("%w%s", err, cmp.Or(input.DidYouMean(unknown.GetSpecifiedName(), known), "; `"+command.CommandPath()+" --help` lists them"))
 }
 
 // choice is a flag that takes one of a few words, in any letter case.

@@ -40,7 +40,7 @@ func (l listing[View]) table(p *printer, items []View) {
 
 func (a *app) listCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "list [TEXT]", Aliases: []string{"ls"}, Short: "List schedules, or those that mention some text", Args: cobra.MaximumNArgs(1),
+		Use: "list [TEXT]", Aliases: []string{"ls"}, Short: "List schedules, or those that mention some text", Args: takes(0, 1), ValidArgsFunction: cobra.NoFileCompletions,
 		Example: `  qsched list revenue
   qsched list --status paused,disabled
   qsched list --limit all -o json | jq -r '.[].name'`,
@@ -53,9 +53,9 @@ func (a *app) listCommand() *cobra.Command {
 	return a.calling(command, func(s *session, args []string) error {
 		search := request{path: "/schedules", query: map[string]string{"status": *statuses, "owner": *owner, "q": first(args)}}
 		schedules := listing[scheduling.ScheduleView]{
-			headings: []string{"NAME", "STATUS", "NEXT RUN"}, whenEmpty: "There are no schedules. `qsched create --help` shows how to make one.",
+			headings: []string{"NAME", "STATUS", "NEXT RUN", "WHEN"}, whenEmpty: "There are no schedules. `qsched create --help` shows how to make one.",
 			row: func(v scheduling.ScheduleView) []cell {
-				return []cell{text(v.Name), status(v.Status), moment(v.NextScheduledAt)}
+				return []cell{text(v.Name), status(v.Status), moment(v.NextScheduledAt), text(timingInWords(v))}
 			},
 		}
 		if *statuses+*owner+first(args) != "" {

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// object is a request's body, or a part of one. Unlike a draft it can hold null, which takes a field back to its default.
+type object map[string]json.RawMessage
+
+var null = json.RawMessage("null")
+
+// encode is for this package's own values, which always have a JSON form.
+func encode[Value any](value Value) json.RawMessage {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}
+
+// kind is how a flag's text becomes a field's value.
+type kind struct {
+	name  string
+	parse func(text string) (json.RawMessage, error)
+}
+
+var (
+	words = kind{"TEXT", func(text string) (json.RawMessage, error) { return encode(text), nil }}
+	whole = kind{"N", func(text string) (json.RawMessage, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil {
+			return nil, errors.New("it must be a whole number")
+		}
+		return encode(n), nil
+	}}
+	seconds = kind{"DURATION", func(text string) (json.RawMessage, error) {
+		length, err := duration(text, time.Second)
+		return encode(length / time.Second), err
+	}}
+	// onOff has the name that makes a flag's help show no value.
+	onOff = kind{"bool", func(text string) (json.RawMessage, error) {
+		on, err := strconv.ParseBool(strings.ToLower(text))
+		if err != nil {
+			return nil, errors.New("it must be true or false")
+		}
+		return encode(on), nil
+	}}
+)
+
+func duration(text string, unit time.Duration) (time.Duration, error) {
+	length, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+	switch {
+	case err != nil || length < 0:
+		return 0, errors.New("it must be a length of time in h, m or s, such as 90s, 15m or 24h")
+	case length%unit != 0:
+		return 0, fmt.Errorf("it must be a multiple of %s", unit)
+	default:
+		return length, nil
+	}
+}
+
+// field is a flag that sets one field of a body.
+type field struct {
+	flag, name string
+	kind       kind
+	usage      string
+}
+
+// addTo makes the flag write to body. An empty value writes null.
+func (f field) addTo(command *cobra.Command, body object) {
+	flag := command.Flags().VarPF(setter{f.kind.name, func(text string) (err error) {
+		if text == "" {
+			body[f.name] = null
+		} else {
+			body[f.name], err = f.kind.parse(text)
+		}
+		return err
+	}}, f.flag, "", f.usage)
+	if f.kind.name == onOff.name {
+		flag.NoOptDefVal = "true"
+	}
+	setsField(command, f.flag, f.name)
+}
+
+// setter is a flag that hands each of its values to a function.
+type setter struct {
+	valueName string
+	set       func(text string) error
+}
+
+func (s setter) String() string        { return "" }
+func (s setter) Type() string          { return s.valueName }
+func (s setter) Set(text string) error { return s.set(text) }
+
+// parameterFlag gathers --param NAME[:TYPE]=VALUE. With no type, a value keeps the one that it has, or gets the one that it looks like.
+func parameterFlag(command *cobra.Command, parameters object, usage string) {
+	command.Flags().VarP(setter{"NAME=VALUE", func(text string) error {
+		key, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return errors.New("write it as NAME=VALUE or NAME:TYPE=VALUE, such as days=7 or since:date=2031-03-01")
+		}
+		name, valueType, typed := strings.Cut(key, ":")
+		parameter := object{"value": encode(value)}
+		if typed {
+			parameter["type"] = encode(valueType)
+		} else if _, err := strconv.ParseFloat(value, 64); err == nil && json.Valid([]byte(value)) || value == "true" || value == "false" {
+			parameter["value"] = json.RawMessage(value)
+		}
+		parameters[strings.TrimSpace(name)] = encode(parameter)
+		return nil
+	}}, "param", "p", usage)
+	setsField(command, "param", "parameters")
+}
+
+func (o object) has(anyOf ...string) bool {
+	return slices.ContainsFunc(anyOf, func(name string) bool { return o[name] != nil })
+}
+
+// text is empty for a field that is absent, or is not text.
+func (o object) text(name string) (text string) {
+	_ = json.Unmarshal(o[name], &text)
+	return text
+}
