@@ -2,17 +2,32 @@ package repository
 
 import (
 	"context"
-	"time"
+	"slices"
+	"strconv"
 
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
 )
 
+// isInactive is spelled as its index is.
+const isInactive = `s.status <> 'ACTIVE'`
+
+// limitOf spells the limit out, as PostgreSQL keeps no good plan for one that it cannot see.
+func limitOf(limit int) string { return ` LIMIT ` + strconv.Itoa(limit) }
+
 // Schedules implements [schedule.CatalogStore].
 func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter schedule.Filter, limit int) ([]*schedule.Schedule, error) {
+	where := s.picking(tenant, filter)
+	return s.readSchedules(ctx, `SELECT `+stateList+` FROM (SELECT s.id, s.name_key FROM schedules s`+where.String()+`
+		ORDER BY s.name_key`+limitOf(limit)+`) AS s CROSS JOIN schedule_states st WHERE st.id = s.id ORDER BY s.name_key`, where.args...)
+}
+
+var stateList = stateColumns.list("st.")
+
+func (s *Store) picking(tenant schedule.TenantID, filter schedule.Filter) *conditions {
 	var where conditions
-	where.add(`s.tenant_id = ? AND st.tenant_id = ?`, tenant, tenant)
+	where.add(`s.tenant_id = ?`, tenant)
 	if filter.AfterName != "" {
 		where.add(`s.name_key > ?`, fold(filter.AfterName))
 	}
@@ -21,13 +36,15 @@ func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter 
 		where.add(among, args...)
 	}
 	if len(filter.Statuses) > 0 {
-		where.add(oneOf("st.status", filter.Statuses))
+		if where.add(oneOf("s.status", filter.Statuses)); !slices.Contains(filter.Statuses, schedule.Active) {
+			where.add(isInactive)
+		}
 	}
 	if filter.AutoDisabled {
-		where.add(`st.auto_disabled AND st.status = 'DISABLED'`)
+		where.add(`s.failing AND s.status = 'DISABLED'`)
 	}
 	if filter.Failing {
-		where.add(isFailing)
+		where.add(`s.failing`)
 	}
 	if filter.SavedQuery != uuid.Nil {
 		where.add(`s.saved_query = ?`, filter.SavedQuery)
@@ -45,32 +62,5 @@ func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter 
 	if filter.Text != "" {
 		where.add(s.holds("s.search_text"), fold(filter.Text))
 	}
-	return s.readSchedules(ctx, selectStates+` JOIN schedules s ON s.id = st.id`+where.String()+` ORDER BY s.name_key LIMIT ?`, append(where.args, limit)...)
-}
-
-// Executions implements [schedule.HistoryStore].
-func (s *Store) Executions(ctx context.Context, tenant schedule.TenantID, filter schedule.ExecutionFilter, limit int) ([]*schedule.Execution, error) {
-	var where conditions
-	where.add(isVisible, time.Now().UnixMicro())
-	if filter.Schedule != uuid.Nil {
-		where.add(`e.schedule_id = ? AND s.tenant_id = ?`, filter.Schedule, tenant)
-	} else {
-		where.add(`e.tenant_id = ?`, tenant)
-	}
-	if filter.Before != uuid.Nil {
-		where.add(`e.id < ?`, filter.Before)
-	}
-	if len(filter.Statuses) > 0 {
-		where.add(oneOf("e.status", filter.Statuses))
-	}
-	if !filter.From.IsZero() {
-		where.add(`e.scheduled_at >= ?`, filter.From.UnixMicro())
-	}
-	if !filter.To.IsZero() {
-		where.add(`e.scheduled_at <= ?`, filter.To.UnixMicro())
-	}
-	if filter.Text != "" {
-		where.add(s.holds("s.search_text"), fold(filter.Text))
-	}
-	return executionColumns.read(ctx, s, selectExecutions+where.String()+` ORDER BY e.id DESC LIMIT ?`, append(where.args, limit)...)
+	return &where
 }

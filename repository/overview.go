@@ -10,13 +10,8 @@ import (
 	"qsched/service/schedule"
 )
 
-// These are spelled as the indexes that serve them are.
-const (
-	isInactive = `st.status <> 'ACTIVE' AND NOT st.deleted`
-	isFailing  = `(st.auto_disabled OR st.status = 'ACTIVE' AND st.consecutive_failures > 0)`
-	// atRandom is the end of an id, which is random.
-	atRandom = `substr(CAST(s.id AS text), 29)`
-)
+// atRandom is the end of an id, spelled as its index is.
+const atRandom = `substr(CAST(s.id AS text), 29)`
 
 // Survey implements [schedule.OverviewStore].
 func (s *Store) Survey(ctx context.Context, tenant schedule.TenantID, now time.Time, limits schedule.SurveyLimits) (*schedule.Survey, error) {
@@ -61,7 +56,7 @@ var statusCounts = columns[statusCount]{
 // countStatuses works out the active schedules, which have no index, from the tenant's total.
 func (v surveyor) countStatuses(ctx context.Context) error {
 	counts, err := statusCounts.read(ctx, v.Store, `SELECT 'ACTIVE', schedules FROM tenants WHERE id = ?
-		UNION ALL SELECT st.status, count(*) FROM schedule_states st WHERE st.tenant_id = ? AND `+isInactive+` GROUP BY st.status`, v.tenant, v.tenant)
+		UNION ALL SELECT s.status, count(*) FROM schedules s WHERE s.tenant_id = ? AND `+isInactive+` GROUP BY s.status`, v.tenant, v.tenant)
 	v.found.Statuses = map[schedule.Status]int64{}
 	for _, c := range counts {
 		if v.found.Statuses[c.status] += c.count; c.status != schedule.Active {
@@ -72,13 +67,12 @@ func (v surveyor) countStatuses(ctx context.Context) error {
 }
 
 func (v surveyor) findFailing(ctx context.Context) error {
-	const where = ` WHERE st.tenant_id = ? AND ` + isFailing
-	count, err := selectValues[int64](ctx, v.Store, `SELECT count(*) FROM schedule_states st`+where, v.tenant)
+	count, err := selectValues[int64](ctx, v.Store, `SELECT count(*) FROM schedules WHERE tenant_id = ? AND failing`, v.tenant)
 	if err != nil || count[0] == 0 {
 		return err
 	}
 	v.found.FailingCount = count[0]
-	v.found.Failing, err = v.readSchedules(ctx, selectStates+where+` ORDER BY st.consecutive_failures DESC LIMIT ?`, v.tenant, v.limits.Failing)
+	v.found.Failing, err = v.Schedules(ctx, v.tenant, schedule.Filter{Failing: true}, v.limits.Failing)
 	return err
 }
 
@@ -103,10 +97,9 @@ func (v surveyor) findUpcoming(ctx context.Context) (err error) {
 func (v surveyor) findRuns(ctx context.Context) (err error) {
 	read := func(condition string, args ...any) (runs []*schedule.Run) {
 		if err == nil {
-			// A tenant's lines all begin with its id and a separator, and a space sorts straight after that.
 			runs, err = v.readRuns(ctx, selectRuns+` WHERE q.execution_id IN (SELECT execution_id FROM queue q
-				WHERE line > ? AND line < ? AND `+condition+` LIMIT ?) AND (SELECT TRUE FROM schedules s WHERE s.id = q.schedule_id)`,
-				slices.Concat([]any{string(v.tenant) + lineSeparator, string(v.tenant) + " "}, args, []any{v.limits.Runs})...)
+				WHERE `+inLinesOf+` AND `+condition+` LIMIT ?) AND (SELECT TRUE FROM schedules s WHERE s.id = q.schedule_id)`,
+				slices.Concat(linesOf(v.tenant), args, []any{v.limits.Runs})...)
 		}
 		return runs
 	}
@@ -128,17 +121,14 @@ func (cs columns[T]) only(names ...string) columns[T] {
 
 // RecentExecutions implements [schedule.OverviewStore].
 func (s *Store) RecentExecutions(ctx context.Context, tenant schedule.TenantID, schedules []uuid.UUID, each int) (map[uuid.UUID][]*schedule.Execution, error) {
-	recent := make(map[uuid.UUID][]*schedule.Execution, len(schedules))
+	const where = ` WHERE ` + isVisible
+	recent, now := make(map[uuid.UUID][]*schedule.Execution, len(schedules)), time.Now().UnixMicro()
 	return recent, s.byIndex(ctx, func(s *Store) error {
 		relation, args := idColumn.relation(s, pointers(sortedIDs(schedules)))
-		// This reaches one further back than is wanted, as the newest may be hidden.
-		found, err := outcomeColumns.read(ctx, s, `SELECT `+outcomeColumns.list("e.")+` FROM `+relation+` CROSS JOIN executions e
-			WHERE (SELECT s.tenant_id FROM schedules s WHERE s.id = u.id) = ? AND e.schedule_id = u.id AND e.id >= coalesce((
-				SELECT id FROM executions WHERE schedule_id BETWEEN u.id AND u.id ORDER BY schedule_id DESC, id DESC LIMIT 1 OFFSET ?), ?)
-			AND `+isVisible+` ORDER BY e.id`, append(args, tenant, each, uuid.Nil, time.Now().UnixMicro())...)
+		found, err := outcomeColumns.read(ctx, s, `SELECT `+outcomeColumns.list("e.")+` FROM `+relation+` CROSS JOIN executions e`+where+`
+			AND `+amongNewest(where, each)+` AND (SELECT s.tenant_id FROM schedules s WHERE s.id = u.id) = ? ORDER BY e.id`, append(args, now, now, tenant)...)
 		for _, e := range found {
-			list := append(recent[e.Schedule], e)
-			recent[e.Schedule] = list[max(0, len(list)-each):]
+			recent[e.Schedule] = append(recent[e.Schedule], e)
 		}
 		return err
 	})

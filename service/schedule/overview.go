@@ -22,7 +22,7 @@ type SurveyLimits struct{ Failing, Soonest, Sample, Runs int }
 type Survey struct {
 	// Statuses counts the schedules in each.
 	Statuses map[Status]int64
-	// Failing schedules are active ones whose last run failed, and those that the service disabled. The longest streaks come first.
+	// Failing schedules are active ones whose last run failed, and those that the service disabled.
 	Failing      []*Schedule
 	FailingCount int64
 	// Soonest lists schedules by DueAt. Prepared ones have a run to come before that.

@@ -17,14 +17,14 @@ const (
 )
 
 // surveyLimits keep an overview's cost the same for a tenant of any size.
-var surveyLimits = schedule.SurveyLimits{Failing: shownPerSection, Soonest: 250, Sample: 1000, Runs: 250}
+var surveyLimits = schedule.SurveyLimits{Failing: 100, Soonest: 250, Sample: 1000, Runs: 250}
 
 // Overview is how a tenant's schedules stand.
 type Overview struct {
 	At        Time                      `json:"at"`
 	Schedules int64                     `json:"schedules"`
 	ByStatus  map[schedule.Status]int64 `json:"byStatus"`
-	// Failing has the longest streaks first, Late and Running the oldest, and Next the soonest.
+	// Failing has the latest failures first (of the first hundred by name), Late and Running the oldest, and Next the soonest.
 	Failing Section[FailingSchedule] `json:"failing"`
 	Late    Section[LateRun]         `json:"late"`
 	Running Section[NamedExecution]  `json:"running"`
@@ -129,7 +129,8 @@ func sectionOf[T any](all []T, atLeast bool, when func(T) Time) Section[T] {
 
 func (s *Service) failing(ctx context.Context, survey *schedule.Survey) (Section[FailingSchedule], error) {
 	section := Section[FailingSchedule]{Count: survey.FailingCount}
-	for _, found := range survey.Failing {
+	slices.SortStableFunc(survey.Failing, func(a, b *schedule.Schedule) int { return b.LastExecutedAt.Compare(a.LastExecutedAt) })
+	for _, found := range survey.Failing[:min(len(survey.Failing), shownPerSection)] {
 		item := FailingSchedule{ScheduleRef: refOf(found), Status: found.Status, StatusReason: found.StatusReason, ConsecutiveFailures: found.ConsecutiveFailures}
 		if found.LastExecutionStatus.IsFailure() {
 			last, err := s.Store.Execution(ctx, found.Tenant, found.LastExecutionID)

@@ -1,0 +1,206 @@
+package repository
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"qsched/service/schedule"
+)
+
+// fewSchedules is how many schedules' histories are quicker to look through one by one, than to pick out of their tenant's.
+const fewSchedules = 1000
+
+var executionList = executionColumns.list("e.")
+
+// Executions implements [schedule.HistoryStore]. No one index serves every filter,
+// so it splits the filter into parts that each have one, and takes the newest of their newest.
+func (s *Store) Executions(ctx context.Context, tenant schedule.TenantID, filter schedule.ExecutionFilter, limit int) (found []*schedule.Execution, err error) {
+	h := historySearch{store: s, tenant: tenant, ExecutionFilter: filter, limit: limit}
+	if filter.Text == "" || filter.Schedule != uuid.Nil {
+		return h.read(ctx)
+	}
+	where := s.picking(tenant, schedule.Filter{Text: filter.Text})
+	matching, err := selectValues[uuid.UUID](ctx, s, `SELECT s.id FROM schedules s`+where.String()+limitOf(fewSchedules+1), where.args...)
+	if err != nil || len(matching) == 0 {
+		return nil, err
+	}
+	if len(matching) <= fewSchedules {
+		h.few = matching
+	}
+	return found, s.byIndex(ctx, func(s *Store) (err error) {
+		h.store = s
+		found, err = h.read(ctx)
+		return err
+	})
+}
+
+type historySearch struct {
+	store *Store
+	schedule.ExecutionFilter
+	tenant schedule.TenantID
+	// few lists the schedules that hold Text, unless they are many.
+	few   []uuid.UUID
+	limit int
+}
+
+// statement is SQL with its arguments.
+type statement struct {
+	text string
+	args []any
+}
+
+func (h historySearch) read(ctx context.Context) ([]*schedule.Execution, error) {
+	parts := h.parts()
+	whole := parts[0]
+	if len(parts) > 1 {
+		texts := mapped(parts, func(part statement) string { return `SELECT * FROM (` + part.text + `) AS part` })
+		whole.text = strings.Join(texts, ` UNION ALL `) + ` ORDER BY id DESC` + limitOf(h.limit)
+		whole.args = slices.Concat(mapped(parts, func(part statement) []any { return part.args })...)
+	}
+	return executionColumns.read(ctx, h.store, whole.text, whole.args...)
+}
+
+// parts have no execution in common.
+func (h historySearch) parts() (parts []statement) {
+	if len(h.Statuses) == 0 {
+		parts = append(parts, h.newest(h.inPlace()))
+	}
+	for _, status := range h.Statuses {
+		where := h.inPlace()
+		switch {
+		case isSetback(status):
+			where.add(oneOf("e.setback", []schedule.ExecutionStatus{status}))
+			parts = append(parts, h.newest(where))
+		case status.Ended():
+			where.add(oneOf("e.status", []schedule.ExecutionStatus{status}))
+			parts = append(parts, h.newest(where))
+		default:
+			parts = append(parts, h.unfinished(where, status))
+		}
+	}
+	if !h.From.IsZero() || !h.To.IsZero() {
+		parts = append(parts, h.newest(h.displaced()))
+	}
+	return parts
+}
+
+// common is what every part asks of an execution.
+func (h historySearch) common() *conditions {
+	var where conditions
+	where.add(isVisible, time.Now().UnixMicro())
+	if h.Before != uuid.Nil {
+		where.add(`e.id < ?`, h.Before)
+	}
+	if !h.From.IsZero() {
+		where.add(`e.scheduled_at >= ?`, h.From.UnixMicro())
+	}
+	if !h.To.IsZero() {
+		where.add(`e.scheduled_at <= ?`, h.To.UnixMicro())
+	}
+	return &where
+}
+
+// inPlace finds a span of slots by the ids that were made about then.
+func (h historySearch) inPlace() *conditions {
+	where := h.common()
+	if !h.From.IsZero() || !h.To.IsZero() {
+		first, last := uuid.Nil, h.Before
+		if from := h.From.Add(-displacedBeyond); from.Unix() > 0 {
+			first = firstIDAt(from)
+		}
+		if last == uuid.Nil {
+			last = uuid.Max
+		}
+		if !h.To.IsZero() {
+			last = sortedIDs([]uuid.UUID{last, firstIDAt(schedule.Later(h.To.Add(displacedBeyond+time.Millisecond), time.Unix(0, 0)))})[0]
+		}
+		// SQLite seeks by the first bound that it is given.
+		where.clauses = slices.Insert(where.clauses, 0, `e.id > ? AND e.id < ? AND NOT e.displaced`)
+		where.args = slices.Insert(where.args, 0, any(first), any(last))
+	}
+	return where
+}
+
+func (h historySearch) displaced() *conditions {
+	where := h.common()
+	if where.add(`e.displaced`); len(h.Statuses) > 0 {
+		where.add(oneOf("e.status", h.Statuses))
+	}
+	return where
+}
+
+// addOwner also hides the executions of deleted schedules, until they are removed.
+func (h historySearch) addOwner(where *conditions, scheduleID string, args ...any) {
+	owner := h.store.picking(h.tenant, schedule.Filter{Text: h.Text})
+	where.add(`(SELECT `+strings.Join(owner.clauses, " AND ")+` FROM schedules s WHERE s.id = `+scheduleID+`)`, slices.Concat(owner.args, args)...)
+}
+
+// newest walks an index of the tenant's executions, or of a schedule's, from its newest entry.
+func (h historySearch) newest(where *conditions) statement {
+	if h.few != nil {
+		return h.newestOfFew(where)
+	}
+	key := `e.tenant_id`
+	if h.Schedule != uuid.Nil {
+		key = `e.schedule_id`
+		where.add(isOnly(key, "?"), h.Schedule, h.Schedule)
+		h.addOwner(where, "?", h.Schedule)
+	} else {
+		where.add(isOnly(key, "?"), h.tenant, h.tenant)
+		h.addOwner(where, "e.schedule_id")
+	}
+	return statement{`SELECT ` + executionList + ` FROM executions e` + where.String() + newestFirst(key) + limitOf(h.limit), where.args}
+}
+
+// isOnly is an equality that PostgreSQL does not see through. With newestFirst, that holds it to the key's own index.
+// Otherwise, where one key has most of the rows, it looks for any other's by walking the whole table in id order.
+func isOnly(key, value string) string { return key + ` IN (` + value + `, ` + value + `)` }
+
+func newestFirst(key string) string { return ` ORDER BY ` + key + ` DESC, e.id DESC` }
+
+// nthNewest is the id of one of schedule u's executions, from 0, or NULL if it has fewer.
+func nthNewest(where string, n int) string {
+	return `(SELECT e.id FROM executions e` + where + ` AND ` + isOnly("e.schedule_id", "u.id") + newestFirst("e.schedule_id") + ` LIMIT 1 OFFSET ` + strconv.Itoa(n) + `)`
+}
+
+// amongNewest is a condition that an execution is one of the newest count of schedule u's. It takes the arguments of where.
+func amongNewest(where string, count int) string {
+	return `e.schedule_id = u.id AND e.id >= coalesce(` + nthNewest(where, count-1) + `, '` + uuid.Nil.String() + `')`
+}
+
+// newestOfFew reads a page from each of the schedules that ran last, as no other can be on it.
+func (h historySearch) newestOfFew(where *conditions) statement {
+	relation, ids := idColumn.relation(h.store, pointers(h.few))
+	latest := `(SELECT u.id FROM ` + relation + ` ORDER BY ` + nthNewest(where.String(), 0) + ` DESC NULLS LAST` + limitOf(h.limit) + `) AS u`
+	return statement{
+		`SELECT ` + executionList + ` FROM ` + latest + ` CROSS JOIN executions e` + where.String() + ` AND ` + amongNewest(where.String(), h.limit) + ` ORDER BY e.id DESC` + limitOf(h.limit),
+		slices.Concat(ids, where.args, where.args, where.args),
+	}
+}
+
+// unfinished looks in the queue.
+func (h historySearch) unfinished(where *conditions, status schedule.ExecutionStatus) statement {
+	if where.add(`e.id = q.execution_id AND `+oneOf("e.status", []schedule.ExecutionStatus{status})+` AND `+inLinesOf, linesOf(h.tenant)...); status == schedule.Running {
+		where.add(`q.stage = 3`)
+	}
+	if h.Before != uuid.Nil {
+		where.add(`q.execution_id < ?`, h.Before)
+	}
+	if h.Schedule != uuid.Nil {
+		where.add(`q.schedule_id = ?`, h.Schedule)
+	}
+	h.addOwner(where, "q.schedule_id")
+	return statement{`SELECT ` + executionList + ` FROM queue q CROSS JOIN executions e` + where.String() + ` ORDER BY q.execution_id DESC` + limitOf(h.limit), where.args}
+}
+
+// inLinesOf takes linesOf. A tenant's lines all begin with its id and the separator, which a space sorts straight after.
+const inLinesOf = `q.line > ? AND q.line < ?`
+
+func linesOf(tenant schedule.TenantID) []any {
+	return []any{string(tenant) + lineSeparator, string(tenant) + " "}
+}
