@@ -19,6 +19,7 @@ tags:
   - {name: Schedules, description: "What runs, and when."}
   - {name: Executions, description: "Runs, their results, and what was sent about them."}
   - {name: Queries, description: "SQL to try now, or to share between schedules."}
+  - {name: Workflows, description: Steps that a schedule runs in place of one statement.}
   - {name: Calendars, description: Dates on which schedules do not run.}
   - {name: Data sources, description: A tenant's own databases.}
   - {name: Admin, description: Settings of the whole instance.}
@@ -207,6 +208,11 @@ paths:
       summary: Run a schedule now
       description: Owner. Works in any status. The run waits its turn, and is never skipped.
       parameters: *repeatable
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TriggerRequest"}
+            example: {parameters: {region: APAC}}
       responses:
         <<: [*problems, *notFound, *overQuota]
         "202": {$ref: "#/components/responses/NewExecution"}
@@ -282,6 +288,17 @@ paths:
       responses: &backfillRead
         <<: [*problems, *notFound]
         "200": {description: The backfill., headers: *replayed, content: *backfill}
+  /v1/backfills/{id}/deliveries:
+    parameters: *byId
+    get:
+      operationId: listBackfillDeliveries
+      tags: [Schedules]
+      summary: List the summaries that were sent when a backfill ended
+      description: Viewer.
+      parameters: *paging
+      responses: &deliveriesRead
+        <<: [*problems, *notFound]
+        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/DeliveryPage"}}}}
   /v1/backfills/{id}/cancel:
     parameters: *byId
     post:
@@ -364,6 +381,17 @@ paths:
       responses:
         <<: [*problems, *notFound, *conflict, *gone]
         "200": *result
+  /v1/executions/{id}/steps:
+    parameters: *byId
+    get:
+      operationId: listSteps
+      tags: [Executions]
+      summary: List a workflow run's steps, in the order that they began
+      description: Viewer. Outputs are only for those who may read the execution's result, and expire as it would.
+      parameters: *paging
+      responses:
+        <<: [*problems, *notFound]
+        "200": {description: The workflow that ran and a page., content: {application/json: {schema: {$ref: "#/components/schemas/Steps"}}}}
   /v1/executions/{id}/deliveries:
     parameters: *byId
     get:
@@ -372,9 +400,7 @@ paths:
       summary: List what was sent about an execution, oldest first
       description: Viewer.
       parameters: *paging
-      responses:
-        <<: [*problems, *notFound]
-        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/DeliveryPage"}}}}
+      responses: *deliveriesRead
   /v1/deliveries/{id}/resend:
     parameters: *byId
     post:
@@ -483,6 +509,97 @@ paths:
         <<: [*problems, *notFound]
         "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/SavedQueryRevisionPage"}}}}
 
+  /v1/workflows:
+    parameters: *identity
+    post:
+      operationId: createWorkflow
+      tags: [Workflows]
+      summary: Create a workflow
+      description: Editor. Every bad step is blamed by its path. Saving fixes each step's engine, and contacts none.
+      parameters: *repeatable
+      requestBody: &workflowBody {$ref: "#/components/requestBodies/Workflow"}
+      responses:
+        <<: [*problems, *conflict]
+        "201":
+          description: Its first version.
+          headers: {<<: [*located, *tagged]}
+          content: &workflow {application/json: {schema: {$ref: "#/components/schemas/Workflow"}}}
+    get:
+      operationId: listWorkflows
+      tags: [Workflows]
+      summary: List the newest version of each workflow, by name
+      description: Viewer.
+      parameters:
+        - {name: q, in: query, description: "Part of the name, in any letter case.", schema: {type: string, maxLength: 200}}
+        - *limit
+        - *cursor
+      responses:
+        <<: *problems
+        "200": &workflowPage {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/WorkflowPage"}}}}
+  /v1/workflows/{name}:
+    parameters: &byWorkflow [*tenant, *user, &workflowName {name: name, in: path, required: true, description: In any letter case., schema: {type: string}}]
+    get:
+      operationId: getWorkflow
+      tags: [Workflows]
+      summary: Read a workflow's newest version
+      description: Viewer.
+      parameters:
+        - {name: label, in: query, description: The newest version that has this label., schema: {type: string, maxLength: 200}}
+      responses: &workflowRead
+        <<: [*problems, *notFound]
+        "200": &workflowReply {description: The version., headers: *tagged, content: *workflow}
+    put:
+      operationId: replaceWorkflow
+      tags: [Workflows]
+      summary: Add a version of a workflow
+      description: &revisesFollowers |
+        Owner. Every schedule that follows the new version gets a new revision, all or nothing. That needs an admin if any of
+        them is someone else's (403), and is refused if any would be left invalid (409). An edit that changes nothing adds no version.
+      parameters: *conditional
+      requestBody: *workflowBody
+      responses: &workflowChanged
+        <<: [*problems, *notFound, *conflict, *stale]
+        "200": *workflowReply
+    patch:
+      operationId: patchWorkflow
+      tags: [Workflows]
+      summary: Add a version that differs from the newest in some fields
+      description: *revisesFollowers
+      parameters: *conditional
+      requestBody:
+        required: true
+        content:
+          application/merge-patch+json: &workflowFields {schema: {$ref: "#/components/schemas/WorkflowFields"}}
+          application/json: *workflowFields
+          application/yaml: *workflowFields
+      responses: *workflowChanged
+    delete:
+      operationId: deleteWorkflow
+      tags: [Workflows]
+      summary: Delete a workflow, with all its versions
+      description: Owner. 409 while a schedule runs it. Unfinished runs of it go on, and past ones can still be shown.
+      parameters: *conditional
+      responses: {<<: [*deleted, *problems, *notFound, *conflict, *stale]}
+  /v1/workflows/{name}/versions:
+    parameters: *byWorkflow
+    get:
+      operationId: listWorkflowVersions
+      tags: [Workflows]
+      summary: List a workflow's versions, newest first
+      description: Viewer.
+      parameters: *paging
+      responses:
+        <<: [*problems, *notFound]
+        "200": *workflowPage
+  /v1/workflows/{name}/versions/{version}:
+    parameters: [*tenant, *user, *workflowName, {name: version, in: path, required: true, schema: {type: integer, minimum: 1}}]
+    get:
+      operationId: getWorkflowVersion
+      tags: [Workflows]
+      summary: Read one version of a workflow
+      description: Viewer.
+      responses: *workflowRead
+
   /v1/calendars:
     parameters: *identity
     post:
@@ -523,7 +640,7 @@ paths:
       operationId: replaceCalendar
       tags: [Calendars]
       summary: Replace a calendar
-      description: &followsCalendar Owner. Its schedules follow it from their next slot.
+      description: &followsCalendar Owner. Its schedules follow it from their next slot. Changing its dates needs an admin if any of them is someone else's (403).
       requestBody: *calendarBody
       responses: *calendarRead
     patch:
@@ -601,7 +718,7 @@ paths:
       operationId: deleteDataSource
       tags: [Data sources]
       summary: Delete a data source
-      description: Admin. 409 while a schedule uses it.
+      description: Admin. 409 while a schedule uses it, or a workflow does in its newest version or in one that a schedule runs.
       responses: {<<: [*deleted, *problems, *notFound, *conflict]}
   /v1/data-sources/{name}/test:
     parameters: *byName
@@ -789,6 +906,17 @@ components:
         application/json:
           schema: {allOf: [{$ref: "#/components/schemas/SavedQueryFields"}, {required: [name, queryText]}]}
           example: {name: Orders of a region, queryText: "SELECT * FROM orders WHERE region = {{region}}", parameters: {region: {type: STRING}}}
+    Workflow:
+      required: true
+      content:
+        application/json: &wholeWorkflow
+          schema: {allOf: [{$ref: "#/components/schemas/WorkflowFields"}, {required: [steps]}]}
+          example:
+            name: daily-orders
+            steps:
+              - {name: load, sql: "INSERT INTO daily SELECT * FROM orders WHERE order_date = {{scheduled_date}}"}
+              - {http: "POST https://example.com/loaded", body: {rows: "{{steps.load.rowCount}}"}}
+        application/yaml: *wholeWorkflow
     Calendar:
       required: true
       content:
@@ -897,13 +1025,19 @@ components:
       description: |
         Values for the `{{names}}` in the SQL, which reach the engine typed and never as spliced text. Names are read in lower case.
         A bare value is a STRING, BOOLEAN, INTEGER, DECIMAL or (with an exponent) DOUBLE, unless a saved query declares its type.
+        For a workflow they are its input. Names are then spelled as its `inputs` are, and a value may also be a list, an object or null.
       additionalProperties:
-        anyOf: [{$ref: "#/components/schemas/Scalar"}, {$ref: "#/components/schemas/TypedValue"}]
+        nullable: true
+        anyOf: [{$ref: "#/components/schemas/Scalar"}, {$ref: "#/components/schemas/TypedValue"}, {$ref: "#/components/schemas/AnyValue"}]
       example: {region: EMEA, top: 10, since: {type: DATE, value: "2031-01-01"}}
+    AnyValue: {nullable: true, description: Any JSON.}
     TypedValue:
-      <<: *object
+      type: object
       properties:
-        type: {type: string, enum: [STRING, INTEGER, DECIMAL, DOUBLE, BOOLEAN, DATE, TIMESTAMP]}
+        type:
+          type: string
+          enum: [STRING, INTEGER, DECIMAL, DOUBLE, BOOLEAN, DATE, TIMESTAMP, JSON]
+          description: "`JSON` is for a workflow's input that would otherwise be read as a typed value."
         value: {nullable: true, description: "Text, a number, a boolean or null. A saved query may leave it out, so that each schedule must give one."}
     Webhook:
       <<: *object
@@ -990,6 +1124,11 @@ components:
         name: &name {type: string, minLength: 1, maxLength: 200, description: "Unique in the tenant, whatever the letter case."}
         description: &description {type: string, maxLength: 4000}
         owner: {type: string, maxLength: 255, description: "The user that it runs as: its creator, unless an admin names another. A change cancels what has not started."}
+        workflowName:
+          type: string
+          description: In place of `queryText`. Its steps have their own engine, source, session, `access` and `idempotent`, so those fields are then refused.
+        workflowVersion: {type: integer, minimum: 1, description: "Pins a version. Without it, each new version gives the schedule a new revision."}
+        workflowLabel: {type: string, maxLength: 200, description: In place of `workflowVersion`. Follows only the versions that have this label.}
         paused: {type: boolean, writeOnly: true, description: "True saves it as `PAUSED`, and false resumes it if it is."}
         access: {type: string, enum: [READ, WRITE], description: From the statement by default; required if no engine knows its first word. A `READ` runs read-only.}
         idempotent: {type: boolean, default: false, description: Lets a `WRITE` whose outcome was lost be sent again.}
@@ -1028,15 +1167,16 @@ components:
         createdAt: &stamp {<<: *time, readOnly: true}
         updatedAt: *stamp
     ScheduleInput:
-      description: Besides a name, it needs `queryText` or `savedQueryId`, and a timing.
+      description: Besides a name, it needs `queryText`, `savedQueryId` or `workflowName`, and a timing.
       allOf: [{$ref: "#/components/schemas/ScheduleFields"}, {required: [name]}]
     ScheduleDefinition:
       description: A schedule's fields with their defaults spelled out. Those that have no value are left out.
       allOf:
         - $ref: "#/components/schemas/ScheduleFields"
-        - required: [name, owner, engineType, access, idempotent, scheduleType, timezone, jitterSeconds, catchUp, overlap, priority,
+        - required: [name, owner, scheduleType, timezone, jitterSeconds, catchUp, overlap, priority,
             timeoutSeconds, maxRetries, retryDelaySeconds, retryBackoff, disableAfterFailures,
             storeResults, resultRetentionDays, resultVisibility, notifyOnSuccess, notifyOnFailure]
+        - oneOf: [{required: [engineType, access, idempotent]}, {required: [workflowName]}]
     Schedule:
       allOf:
         - $ref: "#/components/schemas/ScheduleDefinition"
@@ -1087,6 +1227,11 @@ components:
         matched: {<<: *count, description: Schedules that were picked.}
         count: {<<: *count, description: Those of them that changed.}
 
+    TriggerRequest:
+      <<: *object
+      description: For a schedule that runs a workflow. Each parameter takes the place of the schedule's, in this execution and any retry of it.
+      properties:
+        parameters: {$ref: "#/components/schemas/Parameters"}
     BackfillRequest:
       <<: *object
       required: [from, to]
@@ -1238,10 +1383,91 @@ components:
       <<: *page
       properties: {items: {type: array, items: {$ref: "#/components/schemas/SavedQueryRevision"}}, nextCursor: *nextCursor}
 
+    WorkflowFields:
+      <<: *object
+      description: Text in `inputs`, `outputs` and steps may hold `{{expressions}}`, which read inputs, slot values and earlier steps' outputs.
+      properties:
+        name: &pathName {<<: *name, description: "Letters, digits, spaces, dots, dashes and underscores. Required on creation, and then fixed."}
+        description: *description
+        label: {type: string, maxLength: 200, description: "Your own name for this version, such as `stable`. A label means the newest version that has it."}
+        inputs: {type: object, additionalProperties: &anyValue {$ref: "#/components/schemas/AnyValue"}, description: "Each input's default, or null if a schedule must give it."}
+        anyInput: {type: boolean, default: false, description: Takes parameters that `inputs` does not list.}
+        timeout: {type: string, description: "For the whole run, waits included.", example: 6h}
+        steps: &steps {type: array, minItems: 1, items: {$ref: "#/components/schemas/Step"}}
+        outputs: {type: object, additionalProperties: *anyValue}
+        id: *ownId
+        owner: *creator
+        version: *revision
+        updatedBy: {type: string, readOnly: true, description: Who saved this version.}
+        createdAt: *stamp
+        updatedAt: *stamp
+    Workflow:
+      allOf: [{$ref: "#/components/schemas/WorkflowFields"}, {required: [id, owner, version, updatedBy, createdAt, updatedAt, name, steps]}]
+    WorkflowPage:
+      <<: *page
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Workflow"}}, nextCursor: *nextCursor}
+    Step:
+      <<: *object
+      description: It has exactly one of `sql`, `http`, `wait`, `script`, `parallel` and `repeat`, and only the other fields that suit that kind.
+      properties:
+        name: {type: string, maxLength: 128, description: "Unique in the workflow. By default, its kind and a number, such as `sql2`."}
+        if: {type: string, description: JavaScript. The step is skipped unless it holds.}
+        with: {type: object, additionalProperties: *anyValue, description: Values that the step knows as `$.name`.}
+        output: *anyValue
+        timeout: {type: string, description: For `sql` and `http`., example: 5m}
+        idempotent: {type: boolean, default: false, description: Lets a write or a `POST` whose outcome was lost be sent again.}
+        sql: *queryText
+        engineType: {<<: *engineType, description: "As for a schedule, and fixed on saving."}
+        dataSource: {type: string}
+        catalog: {type: string}
+        schema: {type: string}
+        sessionProperties: &scalars {type: object, additionalProperties: {$ref: "#/components/schemas/Scalar"}}
+        access: {type: string, enum: [READ, WRITE], description: From the statement by default.}
+        result: {type: boolean, default: false, description: Makes the step's rows the execution's result. Only one step may have it.}
+        http: {type: string, description: A method (`GET` by default) and a URL whose host is written out., example: "POST https://example.com/orders/{{scheduled_date}}"}
+        headers: *scalars
+        secretHeaders: {<<: *scalars, description: "Stored encrypted, and read back redacted. Send that form to keep one, for the same scheme, host and port."}
+        body: *anyValue
+        allowStatus: {type: array, items: {type: integer, minimum: 200, maximum: 599}, description: "Statuses, besides 2xx, that do not fail the step."}
+        wait: {type: string, description: "A duration, or `until` and a time.", example: 10m}
+        script: {type: string, description: JavaScript. Its value is the step's output.}
+        parallel: {type: array, description: "Branches, each a step or a list of steps.", items: {anyOf: [{$ref: "#/components/schemas/Step"}, *steps]}}
+        repeat: *steps
+        while: {type: string, description: "For `repeat`. JavaScript, asked after each pass."}
+        every: {type: string, description: For `repeat`. The pause between passes.}
+    StepRecord:
+      <<: *object
+      required: [key, name, kind, status, startedAt, finishedAt, error]
+      properties:
+        key: {type: string, description: Unique in the execution., example: "fetch#2"}
+        name: {type: string, description: The step's name in the workflow.}
+        passes: {type: array, items: {type: integer, minimum: 1}, description: "The pass of each loop around it, outermost first."}
+        kind: {type: string, enum: [sql, http, wait, script, parallel, repeat]}
+        status:
+          type: string
+          enum: [RUNNING, WAITING, SUCCESS, FAILED, SKIPPED, STOPPED]
+          description: "`SKIPPED` is one whose `if` did not hold. `STOPPED` was running or waiting when its execution ended."
+        startedAt: *optionalTime
+        finishedAt: *optionalTime
+        until: {<<: *time, description: When a wait ends.}
+        engineQueryId: {type: string}
+        error: {$ref: "#/components/schemas/Failure"}
+        output: *anyValue
+    Steps:
+      <<: *page
+      description: An execution of one statement has no `workflow` and no `items`. A step that has not begun is only in `workflow`.
+      properties:
+        workflow: {$ref: "#/components/schemas/Workflow"}
+        parameters: {$ref: "#/components/schemas/Parameters"}
+        outputs: *anyValue
+        outputsWithheld: {type: string, description: Why neither `outputs` nor any step's `output` is shown.}
+        items: {type: array, items: {$ref: "#/components/schemas/StepRecord"}}
+        nextCursor: *nextCursor
+
     CalendarFields:
       <<: *object
       properties:
-        name: &pathName {<<: *name, description: "Letters, digits, spaces, dots, dashes and underscores. Required on creation, and then fixed."}
+        name: *pathName
         description: *description
         dates: {type: array, items: {type: string, format: date}, description: "Dates in each schedule's own zone, read back sorted. Required unless `ical` is given."}
         ical: {type: string, writeOnly: true, description: "The text of an iCalendar file, whose events' dates are added to `dates`."}

@@ -75,6 +75,7 @@ func TestScheduleRoundTrip(t *testing.T) {
 		calendar.Tenant, source.Tenant, query.Tenant = s.Tenant, s.Tenant, s.Tenant
 		s.Timing.Calendar, s.Statement.DataSource, s.Statement.SavedQuery = calendar.Name, string(source.Name), query.ID
 		s.Deleted, s.Holidays = false, calendar.Dates
+		s.Statement.Workflow = &f.saveWorkflow(s.Tenant, awkward).WorkflowRef
 		f.check(f.AddCalendar(ctx, calendar))
 		f.check(f.AddSource(ctx, source))
 		f.check(f.SaveSavedQuery(ctx, query))

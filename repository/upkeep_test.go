@@ -53,10 +53,13 @@ func TestOrphanedFiles(t *testing.T) {
 		running := f.claim(acme, 1, lapsed)[0]
 		orphans := []schedule.ResultFile{
 			{Key: "earlier attempt", Execution: ended.ID, Token: uuid.New()},
-			{Key: "fenced out", Execution: running.ID, Token: uuid.New()},
 			{Key: "unknown", Execution: uuid.New(), Token: running.Token},
 		}
-		wanted := []schedule.ResultFile{{Key: "result", Execution: ended.ID, Token: ended.Token}, {Key: "being written", Execution: running.ID, Token: running.Token}}
+		wanted := []schedule.ResultFile{
+			{Key: "result", Execution: ended.ID, Token: ended.Token},
+			{Key: "being written", Execution: running.ID, Token: running.Token},
+			{Key: "a step's, from an earlier claim", Execution: running.ID, Token: uuid.New()},
+		}
 		sameSet(f, "orphans", must(f.OrphanedFiles(f.t.Context(), append(wanted, orphans...))), orphans...)
 		sameSet(f, "orphans among no files", must(f.OrphanedFiles(f.t.Context(), nil)))
 	})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"qsched/service/input"
+	"qsched/service/manifest"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
@@ -66,6 +67,7 @@ var routes = []route{
 	}, resultQuery...),
 
 	on(get, "/backfills/:id", func(r *request) (reply, error) { return ok(r.Backfill(r.ctx, r.caller, r.id)) }),
+	list("/backfills/:id/deliveries", func(r *request) (reply, error) { return ok(r.BackfillDeliveries(r.ctx, r.caller, r.id, r.paging())) }),
 	on(post, "/backfills/:id/cancel", func(r *request) (reply, error) { return ok(r.CancelBackfill(r.ctx, r.caller, r.id, r.body)) }),
 
 	list("/executions", func(r *request) (reply, error) {
@@ -79,6 +81,7 @@ var routes = []route{
 	on(get, "/executions/:id/result", func(r *request) (reply, error) {
 		return download(r.Result(r.ctx, r.caller, r.id, r.resultRequest()))
 	}, resultQuery...),
+	list("/executions/:id/steps", func(r *request) (reply, error) { return ok(r.Steps(r.ctx, r.caller, r.id, r.paging())) }),
 	list("/executions/:id/deliveries", func(r *request) (reply, error) { return ok(r.Deliveries(r.ctx, r.caller, r.id, r.paging())) }),
 	on(post, "/deliveries/:id/resend", func(r *request) (reply, error) { return accepted(r.Resend(r.ctx, r.caller, r.id, r.body)) }),
 
@@ -94,6 +97,17 @@ var routes = []route{
 	list("/saved-queries/:id/revisions", func(r *request) (reply, error) {
 		return ok(r.SavedQueryRevisions(r.ctx, r.caller, r.id, r.paging()))
 	}),
+
+	on(post, "/workflows", orYAML(func(r *request) (reply, error) { return created(r.CreateWorkflow(r.ctx, r.caller, r.body)) })),
+	list("/workflows", func(r *request) (reply, error) { return ok(r.Workflows(r.ctx, r.caller, r.param("q"), r.paging())) }, "q"),
+	on(get, "/workflows/:name", getWorkflow, "label"),
+	on(put, "/workflows/:name", orYAML(editWorkflow)),
+	on(patch, "/workflows/:name", orYAML(editWorkflow)),
+	on(remove, "/workflows/:name", func(r *request) (reply, error) {
+		return noContent(r.DeleteWorkflow(r.ctx, r.caller, r.name, r.precondition()))
+	}),
+	list("/workflows/:name/versions", func(r *request) (reply, error) { return ok(r.WorkflowVersions(r.ctx, r.caller, r.name, r.paging())) }),
+	on(get, "/workflows/:name/versions/:version", getWorkflow),
 
 	on(post, "/calendars", func(r *request) (reply, error) {
 		return created(r.CreateCalendar(r.ctx, r.caller, r.calendarBody(r.param("name"))))
@@ -143,6 +157,24 @@ func editSchedule(r *request) (reply, error) {
 
 func editSavedQuery(r *request) (reply, error) {
 	return ok(r.EditSavedQuery(r.ctx, r.caller, r.id, r.edit()))
+}
+
+func getWorkflow(r *request) (reply, error) {
+	return ok(r.Workflow(r.ctx, r.caller, r.name, scheduling.WorkflowSearch{Version: r.http.Param("version"), Label: r.param("label")}))
+}
+
+func editWorkflow(r *request) (reply, error) {
+	return ok(r.EditWorkflow(r.ctx, r.caller, r.name, r.edit()))
+}
+
+// orYAML lets a route's body be YAML, whatever its content type.
+func orYAML(serve func(*request) (reply, error)) func(*request) (reply, error) {
+	return func(r *request) (_ reply, err error) {
+		if r.body, err = manifest.ToJSON(r.body); err != nil {
+			return reply{}, err
+		}
+		return serve(r)
+	}
 }
 
 func editSource(r *request) (reply, error) {

@@ -68,6 +68,9 @@ type Limits struct {
 	WaitingPerSchedule int
 	HistoryDays        int
 	HistoryPerSchedule int64
+	WorkflowSteps      int
+	WorkflowNesting    int
+	WorkflowPasses     int
 }
 
 // DefaultLimits are set well above real use.
@@ -81,6 +84,9 @@ var DefaultLimits = Limits{
 	WaitingPerSchedule: 100_000,
 	HistoryDays:        90,
 	HistoryPerSchedule: 1_000_000,
+	WorkflowSteps:      200,
+	WorkflowNesting:    10,
+	WorkflowPasses:     1000,
 }
 
 // WorkersSetting holds the worker count that an operator has set for every node.

@@ -99,7 +99,7 @@ func (s *Service) planBackfill(ctx context.Context, of *schedule.Schedule, body 
 	}
 	plan.readSpan(&bad, now)
 	if !of.Statement.UsesSlot() && !plan.Force {
-		bad.Addf("force", "the SQL uses no slot value, such as {{scheduled_date}}, so every slot would do the same; set force to true to run it anyway")
+		bad.Addf("force", "what it runs uses no slot value, such as {{scheduled_date}}, so every slot would do the same; set force to true to run it anyway")
 	}
 	if err := bad.As(schedule.Invalid); err != nil {
 		return plan, err

@@ -27,8 +27,9 @@ type builder struct {
 	now    time.Time
 	// old is the definition being edited, or else empty.
 	old *schedule.Definition
-	// saved spares the lookup of a saved query that is at hand.
+	// saved and chosen spare the lookup of a saved query or a workflow that is at hand.
 	saved  *schedule.SavedQuery
+	chosen *chosenWorkflow
 	parsed parsedSQL
 	bad    schedule.FieldErrors
 	// fatal is the first error that is not a matter of a bad field.
@@ -87,15 +88,11 @@ func (b *builder) definition(draft *Draft, owner schedule.User) (*schedule.Defin
 	d.Timing = timing
 	b.checkFuture(timing, table)
 
-	d.Statement, _ = b.statement(&draft.StatementDraft, table.Zone)
-	implied := d.Statement.Access
-	d.Statement.Access = input.Choice(&b.bad, "access", draft.Access, implied, schedule.Read, schedule.Write)
-	d.Statement.Idempotent = input.Or(draft.Idempotent, false)
-	b.derive("access", draft.Access == "", d.Statement.Access == implied && b.unknownVerb == "")
-	if b.unknownVerb != "" && draft.Access == "" {
-		b.bad.Addf(draft.sqlField(), "%s (if it is right, set access to READ or WRITE)", unknownVerb(b.unknownVerb))
+	if draft.WorkflowChoiceDraft == (WorkflowChoiceDraft{}) {
+		d.Statement = b.sqlStatement(draft, table.Zone)
+	} else {
+		d.Statement = b.workflowStatement(draft, table.Zone)
 	}
-
 	d.Policy = b.policy(draft, d.Statement)
 	d.Results = schedule.ResultPolicy{
 		Store:         input.Or(draft.StoreResults, true),
@@ -106,6 +103,18 @@ func (b *builder) definition(draft *Draft, owner schedule.User) (*schedule.Defin
 	d.Notify = b.notify(draft, d.Results)
 	d.Derived = slices.Clone(b.derived)
 	return d, b.err()
+}
+
+func (b *builder) sqlStatement(draft *Draft, zone *time.Location) schedule.Statement {
+	s, _ := b.statement(&draft.StatementDraft, zone)
+	implied := s.Access
+	s.Access = input.Choice(&b.bad, "access", draft.Access, implied, schedule.Read, schedule.Write)
+	s.Idempotent = input.Or(draft.Idempotent, false)
+	b.derive("access", draft.Access == "", s.Access == implied && b.unknownVerb == "")
+	if b.unknownVerb != "" && draft.Access == "" {
+		b.bad.Addf(draft.sqlField(), "%s (if it is right, set access to READ or WRITE)", unknownVerb(b.unknownVerb))
+	}
+	return s
 }
 
 func requiredName(bad *schedule.FieldErrors, name string) string {

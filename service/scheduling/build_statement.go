@@ -40,11 +40,7 @@ func (b *builder) statement(draft *StatementDraft, zone *time.Location) (schedul
 	for name, value := range draft.SessionProperties {
 		s.Session.Properties[name] = string(value)
 	}
-	if source != nil && (s.Session.Catalog != "" || s.Session.Schema != "" || s.Session.Properties != nil) {
-		for _, blame := range b.Executor.Check(source, s.Session) {
-			b.bad.Addf(blame.Field, "%s", blame.Message)
-		}
-	}
+	b.checkSession(source, s.Session)
 
 	s.Parameters = draft.Parameters.values(&b.bad, s.Defaults, zone, false)
 	if parsed := b.parseSQL(sqlField, s.SQL, s.Engine, s.Parameters, s.Defaults); parsed != nil {
@@ -55,6 +51,14 @@ func (b *builder) statement(draft *StatementDraft, zone *time.Location) (schedul
 		b.checkNames(sqlField, s)
 	}
 	return s, source
+}
+
+func (b *builder) checkSession(source *schedule.Source, session schedule.Session) {
+	if source != nil && (session.Catalog != "" || session.Schema != "" || session.Properties != nil) {
+		for _, blame := range b.Executor.Check(source, session) {
+			b.bad.Addf(blame.Field, "%s", blame.Message)
+		}
+	}
 }
 
 // sqlField is the field that supplies the SQL.
@@ -106,7 +110,7 @@ func (s *Service) defaultEngine(tenant schedule.TenantID) schedule.EngineType {
 func (b *builder) source(draft *StatementDraft, s *schedule.Statement, preferred schedule.EngineType) *schedule.Source {
 	named := input.Choice(&b.bad, "engineType", draft.EngineType, "", schedule.EngineTypes...)
 	s.DataSource = input.Line(&b.bad, "dataSource", draft.DataSource, maxName)
-	if old := b.old.Statement; draft.EngineType == "" && s.DataSource == "" {
+	if old := b.old.Statement; draft.EngineType == "" && s.DataSource == "" && old.Workflow == nil {
 		preferred, s.DataSource = cmp.Or(old.Engine, preferred), old.DataSource
 	}
 	s.Engine = cmp.Or(named, preferred, b.defaultEngine(b.tenant.ID))

@@ -58,13 +58,28 @@ func (s *Service) CreateCalendar(ctx context.Context, caller schedule.Caller, bo
 // EditCalendar replaces or patches a calendar. Its schedules follow it from their next slot.
 func (s *Service) EditCalendar(ctx context.Context, caller schedule.Caller, name string, edit Edit) (view CalendarView, err error) {
 	err = s.changeCalendar(ctx, caller, name, func(c *change, calendar *schedule.Calendar) error {
+		dates := calendar.Dates
 		if err := c.applyCalendarEdit(calendar, edit); err != nil {
 			return err
+		}
+		if !slices.Equal(dates, calendar.Dates) {
+			if err := c.mayChangeDates(calendar); err != nil {
+				return err
+			}
 		}
 		view = viewCalendar(calendar)
 		return c.tx.UpdateCalendar(ctx, calendar)
 	})
 	return view, err
+}
+
+// mayChangeDates refuses an editor whose calendar a colleague's schedule uses.
+func (c *change) mayChangeDates(calendar *schedule.Calendar) error {
+	others, err := c.tx.OthersOnCalendar(c.ctx, calendar, c.caller.User.ID, 1)
+	if err != nil || len(others) == 0 {
+		return err
+	}
+	return c.mayChangeThrough(others[0], "calendar")
 }
 
 // DeleteCalendar removes a calendar that no schedule uses.

@@ -38,17 +38,29 @@ func viewDelivery(d *schedule.Delivery) DeliveryView {
 
 // Deliveries lists what was sent about an execution, oldest first.
 func (s *Service) Deliveries(ctx context.Context, caller schedule.Caller, id uuid.UUID, paging Paging) (Page[DeliveryView], error) {
+	return listDeliveries(ctx, caller, id, paging, s.Store.Execution, s.Store.Deliveries)
+}
+
+// BackfillDeliveries lists the summaries that were sent when a backfill ended, oldest first.
+func (s *Service) BackfillDeliveries(ctx context.Context, caller schedule.Caller, id uuid.UUID, paging Paging) (Page[DeliveryView], error) {
+	return listDeliveries(ctx, caller, id, paging, s.Store.Backfill, s.Store.BackfillDeliveries)
+}
+
+func listDeliveries[Subject any](ctx context.Context, caller schedule.Caller, id uuid.UUID, paging Paging,
+	find func(context.Context, schedule.TenantID, uuid.UUID) (Subject, error),
+	list func(ctx context.Context, about Subject, after uuid.UUID, limit int) ([]*schedule.Delivery, error),
+) (Page[DeliveryView], error) {
 	var bad schedule.FieldErrors
 	size, cursor := paging.read(&bad)
 	after := optionalID(&bad, "cursor", cursor, badCursor)
 	if err := mayList(caller, bad); err != nil {
 		return Page[DeliveryView]{}, err
 	}
-	execution, err := s.Store.Execution(ctx, caller.Tenant, id)
+	subject, err := find(ctx, caller.Tenant, id)
 	if err != nil {
 		return Page[DeliveryView]{}, err
 	}
-	deliveries, err := s.Store.Deliveries(ctx, execution, after, size+1)
+	deliveries, err := list(ctx, subject, after, size+1)
 	return pageOf(deliveries, size, func(d *schedule.Delivery) string { return d.ID.String() }, viewDelivery), err
 }
 

@@ -16,6 +16,7 @@ type Draft struct {
 	Owner       string `json:"owner,omitempty"`
 	Paused      *bool  `json:"paused,omitempty"`
 	StatementDraft
+	WorkflowChoiceDraft
 	Access     string `json:"access,omitempty"`
 	Idempotent *bool  `json:"idempotent,omitempty"`
 	TimingDraft
@@ -53,6 +54,13 @@ type StatementDraft struct {
 	Catalog           string                  `json:"catalog,omitempty"`
 	Schema            string                  `json:"schema,omitempty"`
 	SessionProperties map[string]input.Scalar `json:"sessionProperties,omitempty"`
+}
+
+// WorkflowChoiceDraft names a workflow to run in place of a statement. With no version or label, it means the newest version.
+type WorkflowChoiceDraft struct {
+	WorkflowName    string       `json:"workflowName,omitempty"`
+	WorkflowVersion *int         `json:"workflowVersion,omitempty"`
+	WorkflowLabel   input.Scalar `json:"workflowLabel,omitempty"`
 }
 
 // TimingDraft says when it runs.
@@ -106,6 +114,10 @@ func draftOf(d *schedule.Definition) Draft {
 		NotifyOnSuccess: &notify.OnSuccess, NotifyOnFailure: &notify.OnFailure,
 		NotificationEmails: input.ListOf(notify.Emails), FailureEmails: input.ListOf(notify.FailureEmails),
 		AttachResult: string(notify.Attach), Alert: alertDraftOf(notify.Alert), DeadlineSeconds: optional(notify.DeadlineSeconds),
+	}
+	if ref, choice := d.Statement.Workflow, d.Statement.WorkflowChoice; ref != nil {
+		draft.WorkflowChoiceDraft = WorkflowChoiceDraft{ref.Name, optional(choice.Version), input.Scalar(choice.Label)}
+		draft.EngineType, draft.Access, draft.Idempotent = "", "", nil
 	}
 	for _, webhook := range notify.Webhooks {
 		draft.Webhooks = append(draft.Webhooks, WebhookDraft{URL: webhook.ShownURL, Format: string(webhook.Format)})

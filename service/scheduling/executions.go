@@ -23,7 +23,7 @@ type TriggerRequest struct {
 func (s *Service) Trigger(ctx context.Context, caller schedule.Caller, id uuid.UUID, body []byte) (ExecutionView, error) {
 	var run *schedule.Run
 	_, err := s.changeSchedule(ctx, caller, id, Precondition{}, func(c *change, locked *schedule.Schedule) error {
-		overrides, err := readOverrides(body, locked.Definition)
+		overrides, err := c.readOverrides(body, locked.Definition)
 		if err := cmp.Or(err, c.addRun(locked)); err != nil {
 			return err
 		}
@@ -36,19 +36,6 @@ func (s *Service) Trigger(ctx context.Context, caller schedule.Caller, id uuid.U
 		return ExecutionView{}, err
 	}
 	return viewExecution(&run.Execution), nil
-}
-
-func readOverrides(body []byte, of *schedule.Definition) (map[string]schedule.Value, error) {
-	var request TriggerRequest
-	var bad schedule.FieldErrors
-	if err := input.Decode[input.Nothing](body, &request, &bad); err != nil {
-		return nil, err
-	}
-	if len(request.Parameters) > 0 && of.Statement.Workflow == nil {
-		bad.Addf("parameters", "only a schedule that runs a workflow can be triggered with them; edit the schedule's own")
-	}
-	overrides := request.Parameters.input(&bad, of.Statement.Parameters, input.Zone(new(schedule.FieldErrors), "", of.Timing.Zone))
-	return overrides, bad.As(schedule.Invalid)
 }
 
 // refuseFields checks the body of a request that takes none.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"qsched/service/input"
 	"qsched/service/schedule"
@@ -60,12 +61,16 @@ func decodeEdit[ReadOnly, T any](body []byte, base func(patch *T) (T, []string),
 // patchable is the base for decodeEdit of a schedule.
 func (b *builder) patchable(patch *Draft) (Draft, []string) {
 	present := draftOf(b.old)
-	present.Parameters.spellAs(patch.Parameters)
-	return present, obsoletedBy(patch, b.old)
+	if present.WorkflowName == "" {
+		present.Parameters.spellAs(patch.Parameters)
+	} else {
+		present.Parameters.yieldTo(patch.Parameters)
+	}
+	return present, obsoletedBy(patch, &present, b.old)
 }
 
 // obsoletedBy lists the stored fields that a patch leaves no room for, so that it need not null each by name.
-func obsoletedBy(patch *Draft, old *schedule.Definition) []string {
+func obsoletedBy(patch, present *Draft, old *schedule.Definition) []string {
 	obsolete := slices.Clone(old.Derived)
 	drop := func(when bool, fields ...string) {
 		if when {
@@ -76,8 +81,12 @@ func obsoletedBy(patch *Draft, old *schedule.Definition) []string {
 	drop(newType != "" && newType != old.Timing.Type, "scheduleType", "cronExpression", "cronDialect", "intervalSeconds", "intervalMs")
 	drop(patch.IntervalSeconds != nil, "intervalMs")
 	drop(patch.IntervalMs != nil, "intervalSeconds")
-	drop(patch.QueryText != "", "savedQueryId")
-	drop(patch.SavedQueryID != "", "queryText")
+	drop(patch.QueryText != "", "savedQueryId", "workflowName", "workflowVersion", "workflowLabel")
+	drop(patch.SavedQueryID != "", "queryText", "workflowName", "workflowVersion", "workflowLabel")
+	drop(patch.WorkflowName != "" && !strings.EqualFold(patch.WorkflowName, present.WorkflowName),
+		append(present.stepFields(), "queryText", "savedQueryId", "workflowVersion", "workflowLabel")...)
+	drop(patch.WorkflowVersion != nil, "workflowLabel")
+	drop(patch.WorkflowLabel != "", "workflowVersion")
 	drop(patch.DataSource != "", "engineType")
 	drop(patch.Alert != nil && patch.Alert.When != "" && old.Notify.Alert != nil &&
 		input.Choice(new(schedule.FieldErrors), "", patch.Alert.When, "", old.Notify.Alert.When) == "", "alert")

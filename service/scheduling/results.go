@@ -114,7 +114,7 @@ func (s *Service) openResult(ctx context.Context, execution *schedule.Execution)
 	case execution.Status != schedule.Success:
 		return nil, schedule.Errorf(schedule.NotFound, "the execution ended as %s, so it has no result", execution.Status)
 	case execution.ResultExpiresAt.IsZero():
-		return nil, schedule.Errorf(schedule.NotFound, "no result was stored: %s", cmp.Or(execution.Reason, "storeResults was false"))
+		return nil, schedule.Errorf(schedule.NotFound, "no result was stored: %s", cmp.Or(execution.Reason, "storeResults was false, or its workflow has no result step"))
 	case !execution.ResultExpiresAt.After(time.Now()):
 		return nil, gone
 	}

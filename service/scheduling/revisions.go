@@ -39,8 +39,11 @@ func (s *Service) Revisions(ctx context.Context, caller schedule.Caller, id uuid
 	views := make([]RevisionView, len(revisions))
 	for i, r := range revisions {
 		views[i] = RevisionView{Authorship{Revision: r.Number, ChangedBy: r.ChangedBy, ChangedAt: Time(r.ChangedAt)}, draftOf(r.Definition)}
-		// A schedule's history shows the SQL that ran, even when a saved query supplied it.
+		// A schedule's history shows the SQL or the version that ran, even when it followed a saved query or a workflow.
 		views[i].Schedule.QueryText = r.Statement.SQL
+		if ran := r.Statement.Workflow; ran != nil {
+			views[i].Schedule.WorkflowVersion = new(ran.Version)
+		}
 	}
 	return pageOfRevisions(views, size, func(v *RevisionView) (*Authorship, []byte) { return &v.Authorship, encode(v.Schedule) }), err
 }

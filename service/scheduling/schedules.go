@@ -100,7 +100,7 @@ func (s *Service) EditSchedule(ctx context.Context, caller schedule.Caller, id u
 	var b *builder
 	var locked *schedule.Schedule
 	err := s.change(ctx, caller, schedule.Editor, func(c *change) (err error) {
-		if err := c.holdSavedQueries(id, edit.Body); err != nil {
+		if err := c.holdShared(id, edit.Body); err != nil {
 			return err
 		}
 		if locked, err = c.lockAt(id, edit.Precondition); err != nil {
@@ -115,9 +115,9 @@ func (s *Service) EditSchedule(ctx context.Context, caller schedule.Caller, id u
 	return b.viewSaved(locked), nil
 }
 
-// holdSavedQueries share-locks the saved query that a schedule runs, and the one that its edit names.
+// holdShared share-locks the saved query or workflow that a schedule runs, and the one that its edit names.
 // They come before the schedule, as they do when one of them is edited.
-func (c *change) holdSavedQueries(id uuid.UUID, body []byte) error {
+func (c *change) holdShared(id uuid.UUID, body []byte) error {
 	present, err := c.tx.Schedule(c.ctx, c.caller.Tenant, id)
 	if err != nil {
 		return err
@@ -131,6 +131,14 @@ func (c *change) holdSavedQueries(id uuid.UUID, body []byte) error {
 			continue
 		}
 		if _, err := c.tx.SavedQuery(c.ctx, c.caller.Tenant, query); err != nil && schedule.CodeOf(err) != schedule.NotFound {
+			return err
+		}
+	}
+	for _, name := range []string{draftOf(present.Definition).WorkflowName, input.Line(new(schedule.FieldErrors), "", draft.WorkflowName, maxName)} {
+		if name == "" {
+			continue
+		}
+		if _, err := c.tx.Workflow(c.ctx, c.caller.Tenant, name, schedule.WorkflowChoice{}); err != nil && schedule.CodeOf(err) != schedule.NotFound {
 			return err
 		}
 	}

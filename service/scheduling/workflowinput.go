@@ -2,6 +2,7 @@ package scheduling
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -10,25 +11,22 @@ import (
 
 	"qsched/service/input"
 	"qsched/service/schedule"
+	"qsched/service/workflow"
 )
 
 var inputTypes = append(slices.Clone(schedule.ValueTypes), schedule.JSONValue)
 
-// input reads parameters as a workflow's input, in which names keep their letter case and values may be any JSON.
+// input reads parameters as a workflow's input, whose values may be any JSON.
 // Text takes the type of the parameter that it overrides, so that a date stays one.
 func (p Parameters) input(bad *schedule.FieldErrors, overridden map[string]schedule.Value, zone *time.Location) map[string]schedule.Value {
-	if !p.hasSome(bad) {
+	if len(p) == 0 {
 		return nil
 	}
 	values := make(map[string]schedule.Value, len(p))
 	for _, name := range slices.Sorted(maps.Keys(p)) {
-		field := "parameters." + input.Excerpt(name)
-		if name == "" || input.Line(bad, field, name, maxID) != name {
-			bad.Addf(field, "a name cannot be empty, or start or end with a blank")
-		}
 		value, err := readInput(p[name], overridden[name].Type, zone)
 		if err != nil {
-			bad.Addf(field, "%v", err)
+			bad.Addf("parameters."+input.Excerpt(name), "%v", err)
 		}
 		values[name] = value
 	}
@@ -101,7 +99,54 @@ func (p Parameters) Plain() map[string]json.RawMessage {
 
 // yieldTo drops the values that a patch gives anew, as a workflow's are replaced whole and not merged.
 func (p Parameters) yieldTo(patch Parameters) {
+	anew := make(map[string]bool, len(patch))
 	for name := range patch {
-		delete(p, name)
+		anew[strings.ToLower(name)] = true
 	}
+	maps.DeleteFunc(p, func(name string, _ json.RawMessage) bool { return anew[strings.ToLower(name)] })
+}
+
+// spelledAsIn gives names the letter case of a workflow's inputs, so that a trigger's can take the place of a schedule's.
+func (p Parameters) spelledAsIn(definition *workflow.Definition, bad *schedule.FieldErrors) Parameters {
+	if !p.hasSome(bad) {
+		return nil
+	}
+	spelled := make(Parameters, len(p))
+	for _, name := range slices.Sorted(maps.Keys(p)) {
+		declared, found := definition.Input(name)
+		if !found {
+			declared = name
+		} else if spelled[declared] != nil {
+			bad.Addf("parameters."+input.Excerpt(name), "it is given twice, as letter case does not count; keep one")
+		}
+		spelled[declared] = p[name]
+	}
+	return spelled
+}
+
+// readOverrides returns the parameters in the body of a trigger, or nil if it has none.
+func (c *change) readOverrides(body []byte, of *schedule.Definition) (map[string]schedule.Value, error) {
+	var request TriggerRequest
+	var bad schedule.FieldErrors
+	if err := input.Decode[input.Nothing](body, &request, &bad); err != nil || len(request.Parameters) == 0 {
+		return nil, cmp.Or(err, bad.As(schedule.Invalid))
+	}
+	if of.Statement.Workflow == nil {
+		bad.Addf("parameters", "only a schedule that runs a workflow can be triggered with them; edit the schedule's own")
+		return nil, bad.As(schedule.Invalid)
+	}
+	version, err := c.tx.WorkflowAt(c.ctx, c.caller.Tenant, *of.Statement.Workflow)
+	if err != nil {
+		return nil, err
+	}
+	definition, err := definitionOf(version)
+	if err != nil {
+		return nil, err
+	}
+	zone := input.Zone(new(schedule.FieldErrors), "", of.Timing.Zone)
+	overrides := request.Parameters.spelledAsIn(definition, &bad).input(&bad, of.Statement.Parameters, zone)
+	merged := maps.Collect(maps.All(of.Statement.Parameters))
+	maps.Copy(merged, overrides)
+	definition.CheckParameters(merged, &bad)
+	return overrides, bad.As(schedule.Invalid)
 }

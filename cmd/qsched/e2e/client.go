@@ -139,7 +139,7 @@ func (c *Client) Create(fields Object) string {
 	for name := range fields {
 		if strings.HasPrefix(name, "interval") || name == "scheduleType" || name == "cronExpression" {
 			delete(all, "intervalSeconds")
-		} else if name == "savedQueryId" {
+		} else if name == "savedQueryId" || name == "workflowName" {
 			delete(all, "queryText")
 		}
 	}
