@@ -37,8 +37,8 @@ func TestEachEventArrives(t *testing.T) {
 		if !known || !strings.HasPrefix(m.Subject, "Daily Revenue Report") || !strings.Contains(m.Subject, word) {
 			t.Errorf("message %s has subject %q, want the word %q", m.MessageID, m.Subject, word)
 		}
-		const api = "https://qsched.example.com/v1/"
-		if m.From != "reports@example.com" || !strings.Contains(m.Text, api) || !strings.Contains(m.HTML, api) {
+		const page = "https://qsched.example.com/schedules/"
+		if m.From != "reports@example.com" || !strings.Contains(m.Text, page) || !strings.Contains(m.HTML, page) {
 			t.Errorf("got %+v", m)
 		}
 	}

@@ -21,7 +21,7 @@ func (n *Notifier) sendWebhook(ctx context.Context, delivery schedule.Delivery) 
 	if delivery.Webhook.Format == schedule.WebhookSlack {
 		post.Body, err = compose.Slack(delivery.Notice, result, n.publicURL)
 	} else {
-		post.Body, err = compose.JSON(delivery.Notice, result, delivery.CreatedAt)
+		post.Body, err = compose.JSON(delivery.Notice, result, n.publicURL, delivery.CreatedAt)
 	}
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 )
 
 func (s *story) alerted() view {
-	v := view{Tone: warning, Label: "Alert", Steps: []step{s.nextAlert(), s.nextRun(), s.download()}}
+	v := view{Tone: warning, Label: "Alert", Steps: []string{s.nextAlert(), s.nextRun(), s.download()}}
 	var gist string
 	gist, v.Summary = s.finding()
 	v.Headline = s.name + " alert: " + gist
@@ -28,7 +28,7 @@ func (s *story) finding() (gist, summary string) {
 	case schedule.WhenNoRows:
 		return "no rows found", "This alert is set to fire when a run finds no rows."
 	case schedule.WhenChanged:
-		return "the result changed", "The query's rows differ from those of its last successful run."
+		return "the result changed", "The rows differ from those of the last successful run."
 	}
 	summary = fmt.Sprintf("%s holds in %s of %s.", s.threshold(), number(s.alert.Matches), count(s.run.RowCount, "row"))
 	if example := clip(s.alert.Example, numberRunes); example != "" {
@@ -48,15 +48,15 @@ func (s *story) value(text string) string {
 	return "“" + text + "”"
 }
 
-func (s *story) nextAlert() step {
+func (s *story) nextAlert() string {
 	switch {
 	case s.alert.When == schedule.WhenChanged:
-		return step{Text: "You will be told of each further change."}
+		return "You will be told of each further change."
 	case s.alert.RepeatAfterSeconds == 0:
-		return step{Text: "You will be told when the alert clears, and not before."}
+		return "You will be told when the alert clears, and not before."
 	}
 	interval := span(time.Duration(s.alert.RepeatAfterSeconds) * time.Second)
-	return step{Text: "You will be told when the alert clears, or reminded after " + interval + " if it still holds."}
+	return "You will be told when the alert clears, or reminded after " + interval + " if it still holds."
 }
 
 func (s *story) cleared() view {
@@ -70,7 +70,7 @@ func (s *story) cleared() view {
 	return view{
 		Tone: good, Label: "Cleared", Headline: s.name + ": alert cleared", Summary: summary,
 		Facts: []fact{{"Held since", s.when(s.alert.Since)}},
-		Steps: []step{{Text: "You will be told if the alert fires again."}, s.nextRun(), s.download()},
+		Steps: []string{"You will be told if the alert fires again.", s.nextRun(), s.download()},
 	}
 }
 
@@ -93,14 +93,14 @@ func (s *story) missedDeadline() view {
 	if late.Slots > 1 {
 		others = count(late.Slots-1, "later run") + " missed the deadline too"
 	}
-	var goesOn step
+	var goesOn string
 	if !late.Status.Ended() {
-		goesOn.Text = "A missed deadline does not stop the run, so it may still succeed."
+		goesOn = "A missed deadline does not stop the run, so it may still succeed."
 	}
 	return view{
 		Tone: warning, Label: "Late", Headline: s.name + " missed its deadline",
 		Summary: sentences("A run had not succeeded "+span(late.Deadline.Sub(late.ScheduledAt))+" after it was due", lateBecause[late.Status], others),
 		Facts:   []fact{{"Due", s.when(late.ScheduledAt)}, {"Deadline", s.when(late.Deadline)}},
-		Steps:   []step{goesOn, s.nextRun()},
+		Steps:   []string{goesOn, s.nextRun()},
 	}
 }

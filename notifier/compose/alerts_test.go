@@ -56,7 +56,7 @@ var alertCases = []mailCase{
 	},
 	{
 		name: "late", change: miss(schedule.Running, 1), subject: "Daily Revenue Report missed its deadline",
-		has: []string{"90 minutes after it was due", "still running", "10:30 CET", "may still succeed", "GET " + executionURL}, lacks: []string{"later run"},
+		has: []string{"90 minutes after it was due", "still running", "10:30 CET", "may still succeed", executionURL}, lacks: []string{"later run"},
 	},
 	{
 		name: "late-several", change: miss(schedule.Failed, 3), subject: "Daily Revenue Report missed its deadline",

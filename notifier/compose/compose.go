@@ -29,7 +29,7 @@ type Content struct {
 	FileName string
 }
 
-// Mail words a notice. The result may be nil. publicURL, without a final slash, is where its reader reaches the API.
+// Mail words a notice. The result may be nil. publicURL, without a final slash, is where its reader reaches the console.
 func Mail(notice schedule.Notice, result *Result, publicURL string) (Content, error) {
 	story := newStory(notice, result, publicURL)
 	view := story.view()
@@ -56,8 +56,10 @@ type view struct {
 	Facts    []fact
 	// NextTitle heads Steps.
 	NextTitle string
-	Steps     []step
-	Footer    []string
+	// Steps are what will happen, or what the reader can do on the Pages.
+	Steps  []string
+	Pages  []link
+	Footer string
 }
 
 // tone picks the colour of the label.
@@ -76,9 +78,4 @@ type problem struct {
 
 type fact struct {
 	Name, Value string
-}
-
-// step is something that will happen, or that the reader can do with the API call in Call.
-type step struct {
-	Text, Call string
 }

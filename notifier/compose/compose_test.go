@@ -22,8 +22,8 @@ const (
 	publicURL    = "https://qsched.example.com"
 	scheduleID   = "7d9f3c1e-52a4-4b0e-9c67-0f1e2d3c4b5a"
 	executionID  = "0195a3b2-8c40-7e11-a2f3-6b7c8d9e0f12"
-	scheduleURL  = publicURL + "/v1/schedules/" + scheduleID
-	executionURL = publicURL + "/v1/executions/" + executionID
+	scheduleURL  = publicURL + "/schedules/" + scheduleID
+	executionURL = publicURL + "/executions/" + executionID
 )
 
 // nineInBerlin is Monday 1 March 2027, 09:00 there.
@@ -78,7 +78,7 @@ var eventCases = []mailCase{
 		has: []string{
 			"COLUMN_NOT_FOUND at line 3, column 14", "Column 'totl_price' cannot be resolved", "It was not retried, as this error cannot pass.",
 			"Mon 1 Mar 2027, 09:00 CET", "09:01:23 CET", "1m 23s", "next run is due Tue 2 Mar 2027, 09:00 CET", "After 3 more failures",
-			"GET " + executionURL, "X-Tenant-ID: acme",
+			executionURL, scheduleURL, "tenant “acme”", "retry it on the run's page",
 		},
 	},
 	{
@@ -102,32 +102,32 @@ var eventCases = []mailCase{
 	{
 		name: "unknown", change: func(n *notice) { n.Event = schedule.EventUnknown; loseReply(n) },
 		subject: "Daily Revenue Report: outcome unknown, please check",
-		has:     []string{"Check the table", "POST " + executionURL + "/retry"},
+		has:     []string{"Check the table", "retry the run"},
 	},
 	{
 		name: "succeeded", change: report,
 		subject: "Daily Revenue Report succeeded",
-		has:     []string{"12,840"}, lacks: []string{"/result", "Download"},
+		has:     []string{"12,840"}, lacks: []string{"result is kept", "Download"},
 	},
 	{
 		name: "recovered", change: func(n *notice) {
 			succeed(n, schedule.EventRecovered)
 			n.ScheduleStatus, n.NextScheduledAt = schedule.Completed, time.Time{}
 		},
-		subject: "Daily Revenue Report recovered", has: []string{"no more runs"}, lacks: []string{"/result"},
+		subject: "Daily Revenue Report recovered", has: []string{"no more runs"}, lacks: []string{"result is kept"},
 	},
 	{
 		name: "disabled", change: func(n *notice) { disable(n, 5) },
 		subject: "Daily Revenue Report failed 5 times and was disabled",
-		has:     []string{"COLUMN_NOT_FOUND", "POST " + scheduleURL + "/enable"}, lacks: []string{"next run", "/retry"},
+		has:     []string{"COLUMN_NOT_FOUND", "enable it", scheduleURL}, lacks: []string{"next run", "retry"},
 	},
 	{
 		name: "disabled-unknown", change: func(n *notice) { disable(n, 1); loseReply(n) },
-		subject: "Daily Revenue Report failed once and was disabled", has: []string{"/enable", "Check the table"},
+		subject: "Daily Revenue Report failed once and was disabled", has: []string{"enable it", "Check the table"},
 	},
 	{
 		name: "disabled-by-outage", change: func(n *notice) { disable(n, 5); n.Execution.Error.Code = schedule.CodeUnreachable },
-		subject: "Daily Revenue Report failed 5 times and was disabled", has: []string{"comes back by itself", "/enable"},
+		subject: "Daily Revenue Report failed 5 times and was disabled", has: []string{"comes back by itself", "enable it"},
 	},
 	{
 		name: "disabled-spoiled", change: func(n *notice) {
@@ -135,7 +135,7 @@ var eventCases = []mailCase{
 			n.Execution, n.Timezone, n.StatusReason = nil, "Mars/Olympus", "the time zone Mars/Olympus is not known"
 		},
 		subject: "Daily Revenue Report was disabled",
-		has:     []string{"The time zone Mars/Olympus is not known.", "/enable"}, lacks: []string{"/executions/", "UTC"},
+		has:     []string{"The time zone Mars/Olympus is not known.", "enable it"}, lacks: []string{"/executions/", "UTC"},
 	},
 	{
 		name: "skipped", change: func(n *notice) {
@@ -146,7 +146,7 @@ var eventCases = []mailCase{
 			}
 		},
 		subject: "Daily Revenue Report skipped several runs",
-		has:     []string{"The run before was still going.", "11:00 CET", `{"from": "2027-03-01T08:00:00Z", "to": "2027-03-01T10:00:00Z"}`},
+		has:     []string{"The run before was still going.", "11:00 CET", "backfill that span"},
 	},
 	{
 		name: "source-down", change: func(n *notice) {
@@ -162,7 +162,22 @@ var eventCases = []mailCase{
 			n.Backfill = &schedule.BackfillFacts{From: nineInBerlin.AddDate(-3, 0, 0), To: nineInBerlin, Succeeded: 1093, Failed: 3}
 		},
 		subject: "Daily Revenue Report: backfill ended, 3 runs failed",
-		has:     []string{"1,093 of 1,096 runs succeeded.", "POST " + scheduleURL + "/backfill"}, lacks: []string{"Cancelled"},
+		has:     []string{"1,093 of 1,096 runs succeeded.", "backfill the same span", scheduleURL}, lacks: []string{"Cancelled"},
+	},
+	{
+		name: "workflow-unknown", change: func(n *notice) {
+			n.Event, n.Source, n.Workflow = schedule.EventUnknown, "", "nightly-load"
+			loseReply(n)
+		},
+		subject: "Daily Revenue Report: outcome unknown, please check",
+		has:     []string{"Workflow", "nightly-load", "workflow's steps", "from its first step"}, lacks: []string{"Source", "statement", "Check the table", "rows twice"},
+	},
+	{
+		name: "workflow-without-result", change: func(n *notice) {
+			report(n)
+			n.Source, n.Workflow, n.Execution.RowCount, n.Execution.ResultExpiresAt = "", "probe", 0, time.Time{}
+		},
+		subject: "Daily Revenue Report succeeded", has: []string{"probe"}, lacks: []string{"Source", "Rows"},
 	},
 	{
 		name: "newer-event", change: func(n *notice) { n.Event = "DEADLINE_MISSED" },
@@ -200,12 +215,12 @@ func TestMail(t *testing.T) {
 					t.Errorf("the HTML holds %s", tag)
 				}
 			}
-			if linked := c.result != nil && c.result.Link != ""; strings.Contains(mail.HTML, "<a ") != linked {
-				t.Errorf("the HTML should hold a link: %v", linked)
+			if links := strings.Count(mail.HTML, "<a "); links == 0 || links != strings.Count(mail.HTML, `<a href="`+publicURL+"/") {
+				t.Error("the HTML should hold links, and only to qsched")
 			}
 			checkSlack(t, n, c.result)
 			for _, body := range []string{mail.Text, html.UnescapeString(mail.HTML)} {
-				checkBody(t, body, append(c.has, c.subject), append(c.lacks, "Jan 0001", "%!"))
+				checkBody(t, body, append(c.has, c.subject), append(c.lacks, "Jan 0001", "%!", "/v1/"))
 			}
 		})
 	}

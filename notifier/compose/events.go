@@ -35,7 +35,7 @@ func (s *story) event() view {
 	}
 	// During an upgrade, a newer node may record an event that this one has no words for.
 	word := strings.ToLower(strings.ReplaceAll(string(s.Event), "_", " "))
-	return view{Tone: warning, Label: word, Headline: s.name + ": " + word, Steps: []step{s.nextRun()}}
+	return view{Tone: warning, Label: word, Headline: s.name + ": " + word, Steps: []string{s.nextRun()}}
 }
 
 func (s *story) failed() view {
@@ -49,28 +49,32 @@ func (s *story) failed() view {
 	return view{
 		Tone: bad, Label: "Failed", Headline: headline,
 		Summary: sentences(what, s.run.Reason),
-		Steps:   []step{s.nextRun(), s.failuresLeft(), s.retry("To run it again for the same slot:")},
+		Steps:   []string{s.nextRun(), s.failuresLeft(), s.retry("To run it again for the same slot, retry it on the run's page.")},
 	}
 }
 
 func (s *story) unknown() view {
+	summary := "The statement was sent, but no answer came back, so it may or may not have changed your data. " +
+		"It will not be sent again by itself, as that could write the same rows twice."
+	if s.Workflow != "" {
+		summary = "One of the workflow's steps was sent, but no answer came back, so it may or may not have taken effect. " +
+			"It will not be sent again by itself, as that could do the same thing twice."
+	}
 	return view{
 		Tone: warning, Label: "Outcome unknown", Headline: s.name + ": outcome unknown, please check",
-		Summary: "The statement was sent, but no answer came back, so it may or may not have changed your data. " +
-			"It will not be sent again by itself, as that could write the same rows twice.",
-		Steps: []step{s.checkThenRetry(), s.nextRun(), s.failuresLeft()},
+		Summary: summary, Steps: []string{s.checkThenRetry(), s.nextRun(), s.failuresLeft()},
 	}
 }
 
 func (s *story) succeeded(label, summary string) view {
 	return view{
 		Tone: good, Label: label, Headline: s.name + " " + strings.ToLower(label), Summary: summary,
-		Steps: []step{s.nextRun(), s.download()},
+		Steps: []string{s.nextRun(), s.download()},
 	}
 }
 
 func (s *story) disabled() view {
-	v := view{Tone: bad, Label: "Disabled", Steps: []step{s.enable()}}
+	v := view{Tone: bad, Label: "Disabled", Steps: []string{s.enable()}}
 	switch {
 	case s.Execution == nil:
 		v.Headline = s.name + " was disabled"
@@ -97,7 +101,7 @@ func (s *story) skipped() view {
 	return view{
 		Tone: warning, Label: "Skipped", Headline: headline,
 		Summary: sentences(what, s.run.Reason),
-		Steps:   []step{s.nextRun(), s.makeUp()},
+		Steps:   []string{s.nextRun(), "What was skipped is not made up by itself. To run it now, backfill that span on the schedule's page."},
 	}
 }
 
@@ -105,11 +109,11 @@ func (s *story) sourceDown() view {
 	return view{
 		Tone: bad, Label: "Source down", Headline: s.name + " failed: its data source is down",
 		Summary: fmt.Sprintf("The data source “%s” cannot be reached, so every schedule that uses it may fail until it is back.", s.source),
-		Steps: []step{
-			{Text: "This is the only notice that you will get of this outage, however many runs and schedules fail."},
-			{Text: "Schedules that the outage disables come back by themselves when the source answers."},
+		Steps: []string{
+			"This is the only notice that you will get of this outage, however many runs and schedules fail.",
+			"Schedules that the outage disables come back by themselves when the source answers.",
 			s.nextRun(),
-			s.retry("Failed runs are not made up by themselves. To run this one again once the source is back:"),
+			s.retry("Failed runs are not made up by themselves. Once the source is back, you can retry this one on the run's page."),
 		},
 	}
 }
@@ -120,7 +124,7 @@ func (s *story) backfillEnded() view {
 		Tone: good, Label: "Backfill ended", Headline: s.name + ": backfill ended",
 		Summary: fmt.Sprintf("%s of %s succeeded.", number(b.Succeeded), count(b.Succeeded+b.Failed+b.Cancelled, "run")),
 		Facts:   []fact{{"From", s.when(b.From)}, {"To", s.when(b.To)}},
-		Steps:   []step{s.nextRun()},
+		Steps:   []string{s.nextRun()},
 	}
 	if b.Cancelled > 0 {
 		v.Tone = warning
@@ -132,10 +136,7 @@ func (s *story) backfillEnded() view {
 		v.Facts = append(v.Facts, fact{"Failed", number(b.Failed)})
 	}
 	if v.Tone != good {
-		v.Steps = append(v.Steps, step{
-			"To run only the slots that have not succeeded, backfill the same span again. First check any write whose outcome is unknown.",
-			s.backfillCall(b.From, b.To),
-		})
+		v.Steps = append(v.Steps, "To run only the slots that have not succeeded, backfill the same span again. First check any write whose outcome is unknown.")
 	}
 	return v
 }

@@ -50,8 +50,10 @@ type payloadData struct {
 type scheduleData struct {
 	ID                  uuid.UUID       `json:"id"`
 	Name                string          `json:"name"`
+	URL                 string          `json:"url"`
 	Timezone            string          `json:"timezone"`
-	Source              string          `json:"source"`
+	Source              string          `json:"source,omitempty"`
+	Workflow            string          `json:"workflow,omitempty"`
 	Status              schedule.Status `json:"status"`
 	StatusReason        string          `json:"statusReason,omitempty"`
 	NextScheduledAt     time.Time       `json:"nextScheduledAt,omitzero"`
@@ -60,6 +62,7 @@ type scheduleData struct {
 
 type executionData struct {
 	ID             uuid.UUID                `json:"id"`
+	URL            string                   `json:"url"`
 	Status         schedule.ExecutionStatus `json:"status"`
 	Trigger        schedule.Trigger         `json:"trigger"`
 	Reason         string                   `json:"reason,omitempty"`
@@ -96,6 +99,7 @@ type thresholdData struct {
 
 type lateData struct {
 	ExecutionID uuid.UUID                `json:"executionId"`
+	URL         string                   `json:"url"`
 	Status      schedule.ExecutionStatus `json:"status"`
 	ScheduledAt time.Time                `json:"scheduledAt"`
 	Deadline    time.Time                `json:"deadline"`
@@ -120,20 +124,21 @@ type resultData struct {
 }
 
 // JSON is the body of a webhook that a program reads, for a notice made at the given time. The result may be nil.
-func JSON(notice schedule.Notice, result *Result, at time.Time) ([]byte, error) {
-	words := newStory(notice, result, "").event()
+func JSON(notice schedule.Notice, result *Result, publicURL string, at time.Time) ([]byte, error) {
+	story := newStory(notice, result, publicURL)
+	words := story.event()
 	data := payloadData{
 		TenantID: notice.Tenant, Title: words.Headline, Summary: words.Summary,
 		Schedule: scheduleData{
-			ID: notice.ScheduleID, Name: notice.ScheduleName, Timezone: notice.Timezone, Source: notice.Source,
+			ID: notice.ScheduleID, Name: notice.ScheduleName, URL: story.scheduleURL(), Timezone: notice.Timezone, Source: notice.Source, Workflow: notice.Workflow,
 			Status: notice.ScheduleStatus, StatusReason: notice.StatusReason,
 			NextScheduledAt: notice.NextScheduledAt.UTC(), ConsecutiveFailures: notice.ConsecutiveFailures,
 		},
-		Execution: newExecutionData(notice.Execution), Alert: newAlertData(notice.Alert),
+		Execution: newExecutionData(notice.Execution, story.executionURL()), Alert: newAlertData(notice.Alert),
 		Result: newResultData(result), ResultGone: result != nil && result.Gone,
 	}
 	if l := notice.Late; l != nil {
-		data.Late = &lateData{ExecutionID: l.ExecutionID, Status: l.Status, ScheduledAt: l.ScheduledAt.UTC(), Deadline: l.Deadline.UTC(), Slots: l.Slots}
+		data.Late = &lateData{ExecutionID: l.ExecutionID, URL: story.executionURL(), Status: l.Status, ScheduledAt: l.ScheduledAt.UTC(), Deadline: l.Deadline.UTC(), Slots: l.Slots}
 	}
 	if b := notice.Backfill; b != nil {
 		data.Backfill = &backfillData{ID: b.ID, From: b.From.UTC(), To: b.To.UTC(), Succeeded: b.Succeeded, Failed: b.Failed, Cancelled: b.Cancelled}
@@ -141,12 +146,12 @@ func JSON(notice schedule.Notice, result *Result, at time.Time) ([]byte, error) 
 	return json.Marshal(payload{Type: cmp.Or(eventTypes[notice.Event], strings.ToLower(string(notice.Event))), Timestamp: at.UTC(), Data: data})
 }
 
-func newExecutionData(run *schedule.ExecutionFacts) *executionData {
+func newExecutionData(run *schedule.ExecutionFacts, url string) *executionData {
 	if run == nil {
 		return nil
 	}
 	data := &executionData{
-		ID: run.ID, Status: run.Status, Trigger: run.Trigger, Reason: run.Reason,
+		ID: run.ID, URL: url, Status: run.Status, Trigger: run.Trigger, Reason: run.Reason,
 		ScheduledAt: run.ScheduledAt.UTC(), SkippedThrough: run.SkippedThrough.UTC(),
 		StartedAt: run.StartedAt.UTC(), FinishedAt: run.FinishedAt.UTC(), AttemptCount: run.Attempts, RowCount: run.RowCount,
 	}

@@ -12,7 +12,7 @@ import (
 	"qsched/service/schedule"
 )
 
-const resultLink = publicURL + "/v1/shared/" + executionID + "?format=csv&signature=k3J9x"
+const resultLink = publicURL + "/downloads/" + executionID + "?format=csv&signature=k3J9x"
 
 // resultOf reads lines of cells split by bars, the names first. A name that starts with # heads numbers, and ~ is NULL.
 func resultOf(rowCount int64, lines ...string) *Result {
@@ -59,7 +59,7 @@ var resultCases = []mailCase{
 		name: "result-attached", change: report, result: revenue(Attachment{Data: make([]byte, 612_000)}), subject: reportSubject,
 		has: []string{
 			"United Kingdom", "184220.50", "The first 10 of 12,840 rows.", "attached as Daily-Revenue-Report-2027-03-01.csv (612 kB)",
-			resultLink, "until Mon 8 Mar 2027, 09:00 CET", "kept until Wed 31 Mar 2027, 10:00 CEST", "GET " + executionURL + "/result?format=csv",
+			resultLink, "until Mon 8 Mar 2027, 09:00 CET", "page until Wed 31 Mar 2027, 10:00 CEST", executionURL,
 		},
 		lacks: []string{"not shown", "cut at"},
 	},
@@ -73,7 +73,7 @@ var resultCases = []mailCase{
 	},
 	{
 		name: "result-gone", change: report, result: &Result{Gone: true}, subject: reportSubject,
-		has: []string{"no longer stored"}, lacks: []string{"/result", "Download"},
+		has: []string{"no longer stored"}, lacks: []string{"result is kept", "Download"},
 	},
 	{name: "result-empty", change: reportOf(0), result: resultOf(0, "day|region|orders"), subject: reportSubject, has: []string{"returned no rows"}},
 	{

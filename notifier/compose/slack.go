@@ -53,7 +53,8 @@ func Slack(notice schedule.Notice, result *Result, publicURL string) ([]byte, er
 		m.result(v.Result, result)
 	}
 	m.facts(v.Facts)
-	m.steps(v.NextTitle, v.Steps)
+	m.section(markup("*" + v.NextTitle + "*\n" + slackEscaper.Replace(strings.Join(v.Steps, "\n"))))
+	m.links(v.Pages...)
 	return json.Marshal(m)
 }
 
@@ -67,9 +68,8 @@ func (m *slackMessage) result(shown *shownResult, result *Result) {
 		m.smallPrint(t.Caption)
 	}
 	m.section(plainText(shown.Warning, slackSectionLength))
-	// Not a button: Slack reports a button's clicks to its app, and warns if the app does not listen.
 	if shown.Link != nil {
-		m.section(markup("*<" + slackEscaper.Replace(shown.Link.URL) + "|" + shown.Link.Text + ">*"))
+		m.links(*shown.Link)
 	}
 	m.smallPrint(shown.Notes)
 }
@@ -85,14 +85,13 @@ func (m *slackMessage) facts(facts []fact) {
 	}
 }
 
-func (m *slackMessage) steps(title string, steps []step) {
-	lines := []string{"*" + title + "*"}
-	for _, s := range steps {
-		if lines = append(lines, slackEscaper.Replace(s.Text)); s.Call != "" {
-			lines = append(lines, codeBlock(s.Call))
-		}
+func (m *slackMessage) links(links ...link) {
+	texts := make([]string, len(links))
+	for i, l := range links {
+		// Not a button: Slack reports a button's clicks to its app, and warns if the app does not listen.
+		texts[i] = "*<" + slackEscaper.Replace(l.URL) + "|" + l.Text + ">*"
 	}
-	m.section(markup(strings.Join(lines, "\n")))
+	m.section(markup(strings.Join(texts, "  ·  ")))
 }
 
 // section and smallPrint leave out empty text, which Slack refuses.

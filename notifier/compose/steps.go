@@ -1,88 +1,76 @@
 package compose
 
 import (
-	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/google/uuid"
 
 	"qsched/service/schedule"
 )
 
-// Each step is the zero step, which is left out, when it does not apply.
+// Each step is empty, and so left out, when it does not apply.
 
-func (s *story) nextRun() step {
+func (s *story) nextRun() string {
 	switch {
 	case s.ScheduleStatus == schedule.Paused:
-		return step{Text: "The schedule is paused, so it will not run until it is resumed."}
+		return "The schedule is paused, so it will not run until it is resumed."
 	case s.ScheduleStatus == schedule.Disabled:
-		return step{Text: "The schedule is disabled, so no further run is planned for now."}
+		return "The schedule is disabled, so no further run is planned for now."
 	case s.NextScheduledAt.IsZero():
-		return step{Text: "The schedule has no more runs to come."}
+		return "The schedule has no more runs to come."
 	}
-	return step{Text: "The next run is due " + s.when(s.NextScheduledAt) + "."}
+	return "The next run is due " + s.when(s.NextScheduledAt) + "."
 }
 
-func (s *story) failuresLeft() step {
+func (s *story) failuresLeft() string {
 	left := s.DisableAfterFailures - s.ConsecutiveFailures
 	if left <= 0 || s.NextScheduledAt.IsZero() {
-		return step{}
+		return ""
 	}
-	return step{Text: fmt.Sprintf("After %s in a row, the schedule will be disabled. A success clears the count.", count(left, "more failure"))}
+	return fmt.Sprintf("After %s in a row, the schedule will be disabled. A success clears the count.", count(left, "more failure"))
 }
 
-func (s *story) enable() step {
-	text := "It will not run again until it is enabled, and slots that pass meanwhile are not made up. Mend the cause, then enable it:"
-	if s.run.Error != nil && s.run.Error.Code == schedule.CodeUnreachable {
-		text = "If an outage of its source was the only cause, it comes back by itself when the source answers. To enable it now:"
+func (s *story) enable() string {
+	if s.run.Error != nil && s.run.Error.Code == schedule.CodeUnreachable && s.Workflow == "" {
+		return "If an outage of its source was the only cause, it comes back by itself when the source answers. You can also enable it now, on the schedule's page."
 	}
-	return step{text, s.scheduleCall("POST", "/enable")}
+	return "It will not run again until it is enabled, and slots that pass meanwhile are not made up. Mend the cause, then enable it on the schedule's page."
 }
 
-func (s *story) checkThenRetry() step {
-	return s.retry("Check the table that the statement writes to. Only if the change is missing, run it again:")
-}
-
-func (s *story) retry(text string) step {
-	if !s.run.Status.IsFailure() {
-		return step{}
+func (s *story) checkThenRetry() string {
+	if s.Workflow != "" {
+		return s.retry("The run's page shows the step. Check whether it took effect before you retry the run there.")
 	}
-	return s.runStep(text, "POST", "/retry")
+	return s.retry("Check the table that the statement writes to. Only if the change is missing, retry the run on its page.")
 }
 
-func (s *story) download() step {
+func (s *story) retry(text string) string {
+	switch {
+	case !s.run.Status.IsFailure():
+		return ""
+	case s.Workflow != "":
+		return text + " That starts the workflow again from its first step."
+	}
+	return text
+}
+
+func (s *story) download() string {
 	if s.result == nil || s.result.Gone {
-		return step{}
+		return ""
 	}
-	text := "The result is kept until " + s.when(s.run.ResultExpiresAt.Truncate(time.Minute)) + ". To fetch it with your own token:"
-	return s.runStep(text, "GET", "/result?format=csv")
+	return "The result is kept on the run's page until " + s.when(s.run.ResultExpiresAt.Truncate(time.Minute)) + "."
 }
 
-func (s *story) makeUp() step {
-	return step{
-		"What was skipped is not made up by itself. To run it now (add \"force\": true if the SQL uses no slot value):",
-		s.backfillCall(s.run.ScheduledAt, cmp.Or(s.run.SkippedThrough, s.run.ScheduledAt)),
+// pages lead to the console, the most useful first.
+func (s *story) pages() []link {
+	ofSchedule := link{"Open the schedule", s.scheduleURL()}
+	if s.ExecutionID() == uuid.Nil {
+		return []link{ofSchedule}
 	}
+	return []link{{"Open the run", s.executionURL()}, ofSchedule}
 }
 
-func (s *story) details() step {
-	if s.Backfill != nil {
-		return step{"To list the runs:", s.scheduleCall("GET", "/executions")}
-	}
-	if s.Execution == nil && s.Late == nil {
-		return step{"To see the schedule:", s.scheduleCall("GET", "")}
-	}
-	return s.runStep("To see the run in full:", "GET", "")
-}
+func (s *story) scheduleURL() string { return s.publicURL + "/schedules/" + s.ScheduleID.String() }
 
-func (s *story) runStep(text, method, path string) step {
-	return step{text, fmt.Sprintf("%s %s/v1/executions/%s%s", method, s.publicURL, cmp.Or(s.run.ID, s.late.ExecutionID), path)}
-}
-
-func (s *story) scheduleCall(method, path string) string {
-	return fmt.Sprintf("%s %s/v1/schedules/%s%s", method, s.publicURL, s.ScheduleID, path)
-}
-
-func (s *story) backfillCall(from, to time.Time) string {
-	return fmt.Sprintf("%s\n{\"from\": %q, \"to\": %q}", s.scheduleCall("POST", "/backfill"),
-		from.UTC().Format(time.RFC3339Nano), to.UTC().Format(time.RFC3339Nano))
-}
+func (s *story) executionURL() string { return s.publicURL + "/executions/" + s.ExecutionID().String() }

@@ -46,11 +46,9 @@ func (s *story) view() view {
 	v.Problem, v.Result = s.problem(), s.shownResult()
 	v.Facts = slices.DeleteFunc(slices.Concat(v.Facts, s.facts()), func(f fact) bool { return f.Value == "" })
 	v.NextTitle = "What happens next"
-	v.Steps = slices.DeleteFunc(append(v.Steps, s.details()), func(s step) bool { return s.Text == "" })
-	v.Footer = []string{
-		fmt.Sprintf("API calls need the headers “X-Tenant-ID: %s” and “Authorization: Bearer” with your token.", oneLine(string(s.Tenant))),
-		"Sent by qsched because this schedule names you as a recipient or as its owner. Its owner can change who is told.",
-	}
+	v.Steps, v.Pages = slices.DeleteFunc(v.Steps, func(step string) bool { return step == "" }), s.pages()
+	v.Footer = fmt.Sprintf("Sent by qsched because this schedule, in the tenant “%s”, names you as a recipient or as its owner. Its owner can change who is told.",
+		oneLine(string(s.Tenant)))
 	return v
 }
 
@@ -71,6 +69,9 @@ func (s *story) problem() *problem {
 
 func (s *story) facts() []fact {
 	source, zone := fact{"Source", s.source}, fact{"Time zone", s.zone.String()}
+	if s.Workflow != "" {
+		source = fact{"Workflow", oneLine(s.Workflow)}
+	}
 	switch {
 	case s.Execution != nil:
 		return append(s.runFacts(), source, zone)
@@ -95,7 +96,7 @@ func (s *story) runFacts() []fact {
 	if run.Attempts > 1 {
 		facts = append(facts, fact{"Attempts", number(run.Attempts)})
 	}
-	if run.Status == schedule.Success {
+	if run.Status == schedule.Success && (s.Workflow == "" || !run.ResultExpiresAt.IsZero()) { // a workflow need not have a result
 		facts = append(facts, fact{"Rows", number(run.RowCount)})
 	}
 	return facts

@@ -37,7 +37,7 @@ func excerpt(text string) string {
 		text, cut = strings.Join(lines[:excerptLines], "\n"), true
 	}
 	if cut {
-		text += "…\n(Cut short. The run's record has the rest.)"
+		text += "…\n(Cut short. The run's page has the rest.)"
 	}
 	return text
 }

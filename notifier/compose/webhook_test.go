@@ -14,7 +14,11 @@ import (
 	"qsched/service/schedule"
 )
 
-var slackEscapes = regexp.MustCompile(`&(amp|lt|gt);`)
+var (
+	slackEscapes = regexp.MustCompile(`&(amp|lt|gt);`)
+	ownLinks     = strings.NewReplacer("<"+strings.ReplaceAll(resultLink, "&", "&amp;")+"|Download CSV>", "",
+		"<"+executionURL+"|Open the run>", "", "<"+scheduleURL+"|Open the schedule>", "")
+)
 
 // checkSlack holds a message to Slack's documented rules, and returns all its text.
 func checkSlack(t *testing.T, n notice, result *Result) string {
@@ -26,8 +30,7 @@ func checkSlack(t *testing.T, n notice, result *Result) string {
 	var all strings.Builder
 	check := func(text string, limit int) {
 		all.WriteString(text + "\n")
-		ownLink := "<" + strings.ReplaceAll(resultLink, "&", "&amp;") + "|Download CSV>"
-		bare := slackEscapes.ReplaceAllString(strings.Replace(text, ownLink, "", 1), "")
+		bare := slackEscapes.ReplaceAllString(ownLinks.Replace(text), "")
 		if text == "" || slackLength(text) > limit || strings.ContainsAny(bare, "&<>") {
 			t.Errorf("empty, over %d characters or not escaped: %q", limit, text)
 		}
@@ -52,6 +55,9 @@ func checkSlack(t *testing.T, n notice, result *Result) string {
 		for _, part := range parts {
 			checkObject(part, 2000)
 		}
+	}
+	if !strings.Contains(all.String(), "<"+scheduleURL+"|") {
+		t.Errorf("no link to the schedule in:\n%s", &all)
 	}
 	return all.String()
 }
@@ -80,16 +86,16 @@ func TestJSONShape(t *testing.T) {
 	result := resultOf(2, "id|refund_rate")
 	result.Columns[0].Type, result.Columns[1].Type = "bigint", "decimal(4,3)"
 	result.Rows = []json.RawMessage{[]byte(`[1,"0.064"]` + "\n"), []byte(`[2,null]`)}
-	got, err := JSON(n, result, nineInBerlin.Add(83*time.Second).In(time.FixedZone("", 3600)))
+	got, err := JSON(n, result, publicURL, nineInBerlin.Add(83*time.Second).In(time.FixedZone("", 3600)))
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := `{"type": "alert.triggered", "timestamp": "2027-03-01T08:01:23Z", "data": {
 		"tenantId": "acme", "title": "Daily Revenue Report alert: refund_rate > 0.05",
 		"summary": "The condition refund_rate > 0.05 holds in 1 of 2 rows. The first such value is 0.064.",
-		"schedule": {"id": "` + scheduleID + `", "name": "Daily Revenue Report", "timezone": "Europe/Berlin", "source": "warehouse",
+		"schedule": {"id": "` + scheduleID + `", "url": "` + scheduleURL + `", "name": "Daily Revenue Report", "timezone": "Europe/Berlin", "source": "warehouse",
 			"status": "ACTIVE", "nextScheduledAt": "2027-03-02T08:00:00Z", "consecutiveFailures": 0},
-		"execution": {"id": "` + executionID + `", "status": "SUCCESS", "trigger": "SCHEDULE", "scheduledAt": "2027-03-01T08:00:00Z",
+		"execution": {"id": "` + executionID + `", "url": "` + executionURL + `", "status": "SUCCESS", "trigger": "SCHEDULE", "scheduledAt": "2027-03-01T08:00:00Z",
 			"startedAt": "2027-03-01T08:00:00Z", "finishedAt": "2027-03-01T08:01:23Z", "attemptCount": 1, "rowCount": 2},
 		"alert": {"when": "THRESHOLD", "since": "2027-02-27T08:00:00Z", "repeat": false,
 			"column": "refund_rate", "operator": ">", "value": "0.05", "matches": 1, "example": "0.064"},
@@ -106,7 +112,8 @@ func TestJSONHasEachEventsFacts(t *testing.T) {
 		"skipped":          {"execution.skipped", "execution.skippedThrough", "2027-03-01T10:00:00Z"},
 		"disabled-spoiled": {"schedule.disabled", "schedule.statusReason", "the time zone Mars/Olympus is not known"},
 		"backfill":         {"backfill.ended", "backfill.@keys", `["id","from","to","succeeded","failed","cancelled"]`},
-		"late":             {"execution.late", "late.@keys", `["executionId","status","scheduledAt","deadline","slots"]`},
+		"late":             {"execution.late", "late.@keys", `["executionId","url","status","scheduledAt","deadline","slots"]`},
+		"workflow-unknown": {"execution.unknown", "schedule.[workflow,source]", `["nightly-load"]`},
 		"alert-rows":       {"alert.triggered", "alert.@keys", `["when","since","repeat"]`},
 		"alert-cleared":    {"alert.cleared", "alert.matches", "0"},
 	}
@@ -114,7 +121,7 @@ func TestJSONHasEachEventsFacts(t *testing.T) {
 	for name, want := range wants {
 		n := failure()
 		cases[slices.IndexFunc(cases, func(c mailCase) bool { return c.name == name })].change(&n)
-		body, err := JSON(n, nil, nineInBerlin)
+		body, err := JSON(n, nil, publicURL, nineInBerlin)
 		if err != nil || gjson.GetBytes(body, "type").Str != want[0] || gjson.GetBytes(body, "data."+want[1]).String() != want[2] {
 			t.Errorf("%s: got %s and %v, want %v", name, body, err, want)
 		}
