@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/zeebo/xxh3"
 
 	"qsched/service/schedule"
 )
@@ -36,6 +40,7 @@ var (
 		text("tenant_id", func(d *deliveryRow) *schedule.TenantID { return &d.Notice.Tenant }),
 		identifier("schedule_id", func(d *deliveryRow) *uuid.UUID { return &d.Notice.ScheduleID }),
 		identifier("execution_id", func(d *deliveryRow) *uuid.UUID { return new(d.Notice.ExecutionID()) }),
+		integer("lane", laneOf),
 	})
 )
 
@@ -64,14 +69,65 @@ func (s *Store) Delivery(ctx context.Context, tenant schedule.TenantID, id uuid.
 // ClaimDeliveries implements [schedule.Outbox].
 func (s *Store) ClaimDeliveries(ctx context.Context, limit int, lease time.Duration) (claimed []schedule.Delivery, err error) {
 	now := schedule.Now()
-	err = s.transact(ctx, func(tx *Store) (err error) {
-		claimed, err = values(deliveryColumns.read(ctx, tx, `UPDATE deliveries SET attempts = attempts + 1, next_attempt_at = ? WHERE id IN (
-				SELECT id FROM deliveries WHERE next_attempt_at <= ? ORDER BY next_attempt_at LIMIT ?`+tx.locking("FOR UPDATE SKIP LOCKED")+`)
-			RETURNING `+deliveryColumns.list(""), now.Add(lease).UnixMicro(), now.UnixMicro(), limit))
+	err = s.transact(ctx, func(tx *Store) error {
+		ids, err := tx.lockDueDeliveries(ctx, now, limit)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		among, args := idColumn.among(tx, "id", ids)
+		claimed, err = values(deliveryColumns.read(ctx, tx, `UPDATE deliveries SET attempts = attempts + 1, next_attempt_at = ? WHERE `+among+`
+			RETURNING `+deliveryColumns.list(""), append([]any{now.Add(lease).UnixMicro()}, args...)...))
 		return err
 	})
 	slices.SortFunc(claimed, func(a, b schedule.Delivery) int { return bytes.Compare(a.ID[:], b.ID[:]) })
 	return claimed, err
+}
+
+// lockDueDeliveries takes an equal share from each lane, and makes up the rest from the oldest.
+func (s *Store) lockDueDeliveries(ctx context.Context, now time.Time, limit int) (ids []uuid.UUID, err error) {
+	take := func(count int, condition string, args ...any) error {
+		due, err := selectValues[uuid.UUID](ctx, s, `SELECT id FROM deliveries WHERE `+condition+` AND next_attempt_at <= ?
+			ORDER BY next_attempt_at LIMIT ?`+s.locking("FOR UPDATE SKIP LOCKED"), append(args, now.UnixMicro(), count)...)
+		due = slices.DeleteFunc(due, func(id uuid.UUID) bool { return slices.Contains(ids, id) })
+		ids = append(ids, due[:min(len(due), limit-len(ids))]...)
+		return err
+	}
+	lanes, err := s.dueLanes(ctx, now, limit)
+	if err != nil {
+		return nil, err
+	}
+	for _, lane := range lanes {
+		if err := take(limit/len(lanes), `lane = ?`, lane); err != nil {
+			return nil, err
+		}
+	}
+	if len(ids) < limit {
+		err = take(limit, `TRUE`)
+	}
+	return ids, err
+}
+
+// laneOf places a tenant's mail, or its webhooks, on a ring of 32-bit numbers.
+func laneOf(d *deliveryRow) *int64 {
+	return new(int64(xxh3.HashString(fmt.Sprint(d.Notice.Tenant, d.Webhook == nil)) & math.MaxUint32))
+}
+
+// dueLanes hops from lane to lane in the index. It starts anywhere on the ring, so that all get turns when there are many.
+func (s *Store) dueLanes(ctx context.Context, now time.Time, limit int) (lanes []int64, err error) {
+	const pending, maxHops = `FROM deliveries d WHERE d.next_attempt_at IS NOT NULL`, 256
+	start := int64(rand.Uint32())
+	for _, arc := range [][2]int64{{start, math.MaxUint32}, {-1, start}} {
+		due, err := selectValues[int64](ctx, s, `WITH RECURSIVE lanes (lane, n) AS (
+				SELECT (SELECT min(d.lane) `+pending+` AND d.lane > ?), 1
+				UNION ALL
+				SELECT (SELECT min(d.lane) `+pending+` AND d.lane > lanes.lane), n + 1 FROM lanes WHERE lane < ? AND n < ?)
+			SELECT lane FROM lanes WHERE lane <= ? AND (SELECT d.next_attempt_at `+pending+` AND d.lane = lanes.lane ORDER BY d.next_attempt_at LIMIT 1) <= ? LIMIT ?`,
+			arc[0], arc[1], maxHops, arc[1], now.UnixMicro(), limit-len(lanes))
+		if lanes = append(lanes, due...); err != nil {
+			return nil, err
+		}
+	}
+	return lanes, nil
 }
 
 // RecordDelivery implements [schedule.Outbox].

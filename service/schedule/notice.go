@@ -160,7 +160,7 @@ type Delivery struct {
 
 // Outbox holds deliveries, which are committed with the events that they tell of.
 type Outbox interface {
-	// ClaimDeliveries takes pending deliveries that are due, across tenants and oldest first.
+	// ClaimDeliveries takes pending deliveries that are due: each tenant's mail, and its webhooks, in fair shares and oldest first.
 	// It adds one to their Attempts and hides them from every node for the lease.
 	ClaimDeliveries(ctx context.Context, limit int, lease time.Duration) ([]Delivery, error)
 	// RecordDelivery saves Status, LastError, NextAttemptAt and DeliveredAt,
