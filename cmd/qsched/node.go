@@ -223,7 +223,7 @@ func (n *node) join(ctx context.Context) (err error) {
 	}
 	n.apiConfig = httpapi.Config{
 		Service: n.service, Verify: n.verifier.Verify, Ready: n.store.Ping, Stopping: ctx.Done(), Monitor: n.monitor.Request, Logger: n.logger,
-		MaxRequestBytes: n.maxRequestBytes,
+		MaxRequestBytes: n.maxRequestBytes, MaxImportBytes: n.maxImportBytes,
 	}
 	n.api = httpapi.New(n.apiConfig)
 	n.notifier, err = notifier.New(notifier.Config{

@@ -31,7 +31,7 @@ type settings struct {
 	trinoURL, trinoUser                 string
 	databaseConnections, workers        int
 	trinoConcurrency, duckDBProcesses   int
-	duckDBMemory                        int64
+	duckDBMemory, maxImportBytes        int64
 	maxRequestBytes, maxAttachmentBytes int64
 	lease, grace                        time.Duration
 	allowNetworks                       []netip.Prefix
@@ -102,6 +102,7 @@ func (s *settings) register(f *pflag.FlagSet) {
 
 	limits, defaults := &s.limits, schedule.DefaultLimits
 	size(&s.maxRequestBytes, "max-request-bytes", 2<<20, "limit on a request's body")
+	size(&s.maxImportBytes, "max-import-bytes", 64<<20, "limit on an import's body")
 	size(&s.maxAttachmentBytes, "max-attachment-bytes", 10<<20, "limit on an attachment; a larger result is linked")
 	size(&limits.SQLBytes, "max-sql-bytes", defaults.SQLBytes, "limit on a statement")
 	size(&limits.ResultBytes, "max-result-bytes", defaults.ResultBytes, "limit on one stored result, compressed")

@@ -34,9 +34,9 @@ type tracer struct {
 func newTracer(ctx context.Context, config Config) (*tracer, error) {
 	var options []otlptracehttp.Option
 	if config.TracesURL != "" {
-		receiver, err := url.Parse(config.TracesURL)
-		if err != nil || receiver.Host == "" || receiver.User != nil || receiver.Scheme != "http" && receiver.Scheme != "https" {
-			return nil, errors.New("QSCHED_TRACES_URL must be a URL such as http://collector:4318/v1/traces; put credentials in OTEL_EXPORTER_OTLP_HEADERS")
+		receiver, err := parseReceiver("QSCHED_TRACES_URL", config.TracesURL)
+		if err != nil {
+			return nil, err
 		}
 		if strings.Trim(receiver.Path, "/") == "" {
 			receiver.Path = "/v1/traces"
@@ -70,8 +70,18 @@ func environmentWantsTraces() (bool, error) {
 	case exporter("PROTOCOL") == "grpc":
 		return false, errors.New("OTEL_EXPORTER_OTLP_PROTOCOL is grpc, and qsched sends traces over HTTP only: set it to http/protobuf, with the receiver's HTTP port (usually 4318)")
 	default:
-		return true, nil
+		// Given one that it cannot read, the SDK would send to localhost instead.
+		_, err := parseReceiver("OTEL_EXPORTER_OTLP_ENDPOINT, or its TRACES_ form,", exporter("ENDPOINT"))
+		return err == nil, err
 	}
+}
+
+func parseReceiver(setting, text string) (*url.URL, error) {
+	receiver, err := url.Parse(text)
+	if err != nil || receiver.Host == "" || receiver.User != nil || receiver.Scheme != "http" && receiver.Scheme != "https" {
+		return nil, errors.New(setting + " must be a URL such as http://collector:4318; put credentials in OTEL_EXPORTER_OTLP_HEADERS")
+	}
+	return receiver, nil
 }
 
 func (t *tracer) close() error {
