@@ -111,6 +111,9 @@ func (s *settings) register(f *pflag.FlagSet) {
 	count(&limits.Webhooks, "max-webhooks", defaults.Webhooks, 1000, "limit on a schedule's webhooks")
 	count(&limits.BackfillSlots, "max-backfill-slots", defaults.BackfillSlots, many, "limit on one backfill")
 	count(&limits.WaitingPerSchedule, "max-waiting-per-schedule", defaults.WaitingPerSchedule, many, "limit on a schedule's waiting runs, backfills aside")
+	count(&limits.WorkflowSteps, "max-workflow-steps", defaults.WorkflowSteps, 10_000, "limit on a workflow's steps")
+	count(&limits.WorkflowNesting, "max-workflow-nesting", defaults.WorkflowNesting, 100, "limit on how deep a workflow's steps are nested")
+	count(&limits.WorkflowPasses, "max-workflow-passes", defaults.WorkflowPasses, 10_000, "limit on the passes of one loop")
 	count(&limits.HistoryDays, "history-days", defaults.HistoryDays, 36500, "days for which executions are kept, or as long as their results")
 	for _, big := range []struct {
 		target      *int64
