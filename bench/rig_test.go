@@ -24,6 +24,7 @@ const (
 	tenantCount = 100
 	// connections is how many the queries share, for qsched and for the peer.
 	connections = 16
+	benchUser   = "6ba7b810-9dad-11d1-80b4-00c04fd430c8"
 )
 
 var profileListen = flag.String("profile-listen", "", "address for the node's profiler")
@@ -31,13 +32,14 @@ var profileListen = flag.String("profile-listen", "", "address for the node's pr
 // server is a PostgreSQL that holds both the state and the queried database, as it does for the peer.
 type server struct {
 	b         *testing.B
+	postgres  *testenv.Server
 	url       string
 	databases int
 }
 
 func startServer(b *testing.B) *server {
 	postgres := testenv.StartPostgres(b, "fsync=on", "synchronous_commit=on", "shared_buffers=1GB", "max_wal_size=8GB", "checkpoint_timeout=30min")
-	return &server{b: b, url: postgres.URL}
+	return &server{b: b, postgres: postgres, url: postgres.URL}
 }
 
 func (s *server) newDatabase() string {
@@ -86,7 +88,7 @@ func startRig(b *testing.B, stateURL, sourceURL string) *rig {
 	}))}
 	for i := range tenantCount {
 		tenant := fmt.Sprintf("550e8400-e29b-41d4-a716-%012d", i)
-		c := caller{url: r.node.URL, tenant: tenant, header: r.node.As(b, tenant, "6ba7b810-9dad-11d1-80b4-00c04fd430c8", schedule.Operator).Header}
+		c := caller{url: r.node.URL, tenant: tenant, header: r.node.As(b, tenant, benchUser, schedule.Operator).Header}
 		check(b, c.call(http.MethodPost, "/v1/data-sources", e2e.Object{"name": "db", "engineType": "POSTGRES", "url": sourceURL, "maxConcurrency": connections}, nil))
 		r.tenants = append(r.tenants, c)
 	}

@@ -118,7 +118,7 @@ func idleSchedule() e2e.Object {
 
 func (r *rig) pauseAll() {
 	inParallel(r.b, 2, tenantCount, func(i int) error {
-		return r.tenants[i].call(http.MethodPost, "/v1/schedules/bulk", e2e.Object{"action": "pause", "filter": e2e.Object{"status": "ACTIVE"}}, nil)
+		return r.tenants[i].call(http.MethodPost, "/v1/schedules/bulk", e2e.Object{"action": "pause", "filter": e2e.Object{"status": "ACTIVE", "owner": benchUser}}, nil)
 	})
 }
 

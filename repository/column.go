@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/tidwall/gjson"
 )
 
 // column ties a SQL column to a field of T, once, for both reading and writing.
@@ -28,30 +29,52 @@ type vector struct {
 	appendJSON    func(to []byte, row int) []byte
 }
 
-// codec says how a Go type V is stored. W is its form in a PostgreSQL array.
-type codec[V, W any] struct {
+// codec says how a Go type V is stored. W is its form in a PostgreSQL array, and the zero W is NULL.
+type codec[V any, W comparable] struct {
 	sqlType    string
 	target     func(*V) any
-	wire       func(V) W
+	wire       func(*V) W
 	appendJSON func([]byte, W) []byte
 }
 
-func newColumn[T, V, W any](name string, field func(*T) *V, c codec[V, W]) column[T] {
+func newColumn[T, V any, W comparable](name string, field func(*T) *V, c codec[V, W]) column[T] {
 	return column[T]{
 		name:   name,
 		target: func(row *T) any { return c.target(field(row)) },
 		vector: func(rows []*T) vector {
-			array := make(pgtype.FlatArray[W], len(rows))
+			array := make(elements[W], len(rows))
 			for i, row := range rows {
-				array[i] = c.wire(*field(row))
+				array[i] = c.wire(field(row))
 			}
 			return vector{
 				name: name, sqlType: c.sqlType, length: len(rows),
-				array:      func() any { return array },
-				appendJSON: func(to []byte, row int) []byte { return c.appendJSON(to, array[row]) },
+				array: func() any { return array.trimmed() },
+				appendJSON: func(to []byte, row int) []byte {
+					if array[row] == *new(W) {
+						return append(to, "null"...)
+					}
+					return c.appendJSON(to, array[row])
+				},
 			}
 		},
 	}
+}
+
+// elements is a [pgtype.ArrayGetter] that gives out pointers, as a value would cost an allocation each.
+type elements[W comparable] []W
+
+func (e elements[W]) Dimensions() []pgtype.ArrayDimension {
+	return []pgtype.ArrayDimension{{Length: int32(len(e)), LowerBound: 1}}
+}
+func (e elements[W]) Index(i int) any { return &e[i] }
+func (e elements[W]) IndexType() any  { return new(W) }
+
+// trimmed leaves off the NULLs at the end, which unnest puts back.
+func (e elements[W]) trimmed() elements[W] {
+	for len(e) > 1 && e[len(e)-1] == *new(W) {
+		e = e[:len(e)-1]
+	}
+	return e
 }
 
 // scanInto reads a nullable column of type S through a conversion. NULL leaves the field as it is.
@@ -68,29 +91,32 @@ func (set scanInto[S]) Scan(source any) error {
 	return set(value.V)
 }
 
-const null = "null"
-
 func integer[T any, V ~int | ~int64](name string, field func(*T) *V) column[T] {
-	return newColumn(name, field, codec[V, int64]{
+	return newColumn(name, field, codec[V, pgtype.Int8]{
 		sqlType:    "bigint",
 		target:     func(v *V) any { return scanInto[int64](func(n int64) error { *v = V(n); return nil }) },
-		wire:       func(v V) int64 { return int64(v) },
-		appendJSON: func(to []byte, n int64) []byte { return strconv.AppendInt(to, n, 10) },
+		wire:       func(v *V) pgtype.Int8 { return pgtype.Int8{Int64: int64(*v), Valid: true} },
+		appendJSON: appendInteger,
 	})
 }
 
+func appendInteger(to []byte, n pgtype.Int8) []byte { return strconv.AppendInt(to, n.Int64, 10) }
+
 func boolean[T any](name string, field func(*T) *bool) column[T] {
-	return newColumn(name, field, codec[bool, bool]{
+	return newColumn(name, field, codec[bool, pgtype.Bool]{
 		sqlType:    "boolean",
 		target:     func(v *bool) any { return v },
-		wire:       func(v bool) bool { return v },
-		appendJSON: strconv.AppendBool,
+		wire:       func(v *bool) pgtype.Bool { return pgtype.Bool{Bool: *v, Valid: true} },
+		appendJSON: func(to []byte, b pgtype.Bool) []byte { return strconv.AppendBool(to, b.Bool) },
 	})
 }
 
 func text[T any, V ~string](name string, field func(*T) *V) column[T] {
-	return newColumn(name, field, codec[V, string]{
-		sqlType: "text", target: textTarget[V], wire: func(v V) string { return string(v) }, appendJSON: appendQuoted,
+	return newColumn(name, field, codec[V, pgtype.Text]{
+		sqlType:    "text",
+		target:     textTarget[V],
+		wire:       func(v *V) pgtype.Text { return pgtype.Text{String: string(*v), Valid: true} },
+		appendJSON: appendText,
 	})
 }
 
@@ -99,36 +125,29 @@ func optionalText[T any, V ~string](name string, field func(*T) *V) column[T] {
 	return newColumn(name, field, codec[V, pgtype.Text]{
 		sqlType:    "text",
 		target:     textTarget[V],
-		wire:       func(v V) pgtype.Text { return pgtype.Text{String: string(v), Valid: v != ""} },
-		appendJSON: appendOptional,
+		wire:       func(v *V) pgtype.Text { return pgtype.Text{String: string(*v), Valid: *v != ""} },
+		appendJSON: appendText,
 	})
-}
-
-func appendOptional(to []byte, t pgtype.Text) []byte {
-	if !t.Valid {
-		return append(to, null...)
-	}
-	return appendQuoted(to, t.String)
 }
 
 func textTarget[V ~string](v *V) any {
 	return scanInto[string](func(s string) error { *v = V(s); return nil })
 }
 
-func appendQuoted(to []byte, s string) []byte { return append(to, mustJSON(s)...) }
+func appendText(to []byte, t pgtype.Text) []byte { return gjson.AppendJSONString(to, t.String) }
 
 // document stores a value as JSON text, and its zero as NULL.
 func document[T, V any](name string, field func(*T) *V) column[T] {
 	return newColumn(name, field, codec[V, pgtype.Text]{
 		sqlType: "text",
 		target:  func(v *V) any { return scanInto[string](func(s string) error { return json.Unmarshal([]byte(s), v) }) },
-		wire: func(v V) pgtype.Text {
-			if reflect.ValueOf(v).IsZero() {
+		wire: func(v *V) pgtype.Text {
+			if reflect.ValueOf(v).Elem().IsZero() {
 				return pgtype.Text{}
 			}
 			return pgtype.Text{String: string(mustJSON(v)), Valid: true}
 		},
-		appendJSON: appendOptional,
+		appendJSON: appendText,
 	})
 }
 
@@ -148,13 +167,13 @@ func instant[T any](name string, field func(*T) *time.Time) column[T] {
 		target: func(v *time.Time) any {
 			return scanInto[int64](func(micros int64) error { *v = time.UnixMicro(micros).UTC(); return nil })
 		},
-		wire: func(t time.Time) pgtype.Int8 { return pgtype.Int8{Int64: t.UnixMicro(), Valid: !t.IsZero()} },
-		appendJSON: func(to []byte, n pgtype.Int8) []byte {
-			if !n.Valid {
-				return append(to, null...)
+		wire: func(t *time.Time) pgtype.Int8 {
+			if t.IsZero() {
+				return pgtype.Int8{}
 			}
-			return strconv.AppendInt(to, n.Int64, 10)
+			return pgtype.Int8{Int64: t.UnixMicro(), Valid: true}
 		},
+		appendJSON: appendInteger,
 	})
 }
 
@@ -163,26 +182,33 @@ func identifier[T any](name string, field func(*T) *uuid.UUID) column[T] {
 	return newColumn(name, field, codec[uuid.UUID, pgtype.UUID]{
 		sqlType: "uuid",
 		target:  func(v *uuid.UUID) any { return v },
-		wire:    func(id uuid.UUID) pgtype.UUID { return pgtype.UUID{Bytes: id, Valid: id != uuid.Nil} },
+		wire:    func(id *uuid.UUID) pgtype.UUID { return pgtype.UUID{Bytes: *id, Valid: *id != uuid.Nil} },
 		appendJSON: func(to []byte, id pgtype.UUID) []byte {
-			if !id.Valid {
-				return append(to, null...)
-			}
 			return append(append(append(to, '"'), uuid.UUID(id.Bytes).String()...), '"')
 		},
 	})
 }
 
+// byteString is a [pgtype.BytesValuer] that can be compared.
+type byteString struct{ bytes *[]byte }
+
+func (b byteString) BytesValue() ([]byte, error) {
+	if b.bytes == nil {
+		return nil, nil
+	}
+	return *b.bytes, nil
+}
+
 func blob[T any](name string, field func(*T) *[]byte) column[T] {
-	return newColumn(name, field, codec[[]byte, []byte]{
+	return newColumn(name, field, codec[[]byte, byteString]{
 		sqlType: "bytea",
 		target:  func(v *[]byte) any { return v },
-		wire:    func(b []byte) []byte { return b },
-		appendJSON: func(to, b []byte) []byte {
-			if b == nil {
-				return append(to, null...)
+		wire: func(b *[]byte) byteString {
+			if *b == nil {
+				return byteString{}
 			}
-			return append(hex.AppendEncode(append(to, '"'), b), '"')
+			return byteString{b}
 		},
+		appendJSON: func(to []byte, b byteString) []byte { return append(hex.AppendEncode(append(to, '"'), *b.bytes), '"') },
 	})
 }

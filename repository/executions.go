@@ -20,7 +20,7 @@ var executionProgress = columns[executionRow]{
 	instant("last_success", func(e *executionRow) *time.Time { return &e.LastSuccess }),
 	instant("started_at", func(e *executionRow) *time.Time { return &e.StartedAt }),
 	instant("finished_at", func(e *executionRow) *time.Time { return &e.FinishedAt }),
-	document("attempts", func(e *executionRow) *[]schedule.Attempt { return &e.Attempts }),
+	attemptsColumn,
 	integer("row_count", func(e *executionRow) *int64 { return &e.RowCount }),
 	instant("result_expires_at", func(e *executionRow) *time.Time { return &e.ResultExpiresAt }),
 }

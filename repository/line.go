@@ -3,6 +3,8 @@ package repository
 import (
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"qsched/service/schedule"
 )
 
@@ -11,13 +13,13 @@ const lineSeparator, apartMark = "\x1f", "apart"
 
 // line stores a line as one text, which both databases can skip along in an index.
 func line[T any](name string, field func(*T) *schedule.Line) column[T] {
-	return newColumn(name, field, codec[schedule.Line, string]{
+	return newColumn(name, field, codec[schedule.Line, pgtype.Text]{
 		sqlType: "text",
 		target: func(l *schedule.Line) any {
 			return scanInto[string](func(encoded string) error { *l = decodeLine(encoded); return nil })
 		},
-		wire:       encodeLine,
-		appendJSON: appendQuoted,
+		wire:       func(l *schedule.Line) pgtype.Text { return pgtype.Text{String: encodeLine(*l), Valid: true} },
+		appendJSON: appendText,
 	})
 }
 

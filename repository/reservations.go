@@ -2,6 +2,7 @@ package repository
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -15,6 +16,30 @@ func (s *Store) RenewReservation(ctx context.Context, lease schedule.Lease, star
 		ON CONFLICT (token) DO UPDATE SET lease_until = excluded.lease_until, starts_through = CASE
 			WHEN excluded.starts_through > reservations.starts_through THEN excluded.starts_through ELSE reservations.starts_through END`,
 		append(claimArguments(lease), startsThrough.UnixMicro())...)
+	return err
+}
+
+// AnyRevoked implements [schedule.QueueStore].
+func (s *Store) AnyRevoked(ctx context.Context, from, to time.Time) (bool, error) {
+	found, err := selectValues[int](ctx, s, `SELECT 1 FROM revoked_slots WHERE scheduled_at BETWEEN ? AND ? LIMIT 1`, from.UnixMicro(), to.UnixMicro())
+	return len(found) > 0, err
+}
+
+var slotColumn = columns[time.Time]{instant("scheduled_at", self[time.Time])}
+
+// writeRevokedSlots has no unique key to keep, so that two transactions never wait for each other here.
+func (s *Store) writeRevokedSlots(ctx context.Context, w *schedule.Writes) error {
+	slices.SortFunc(w.RevokedSlots, time.Time.Compare)
+	return slotColumn.insert(ctx, s, "revoked_slots", pointers(slices.CompactFunc(w.RevokedSlots, time.Time.Equal)), "")
+}
+
+// deleteExpiredReservations leaves a margin for nodes whose clocks differ.
+func (s *Store) deleteExpiredReservations(ctx context.Context, now time.Time) error {
+	if _, err := s.execAlone(ctx, `DELETE FROM revoked_slots WHERE scheduled_at < ?`, now.Add(-2*schedule.RevocationsKeptFor).UnixMicro()); err != nil {
+		return err
+	}
+	_, err := s.execAlone(ctx, `DELETE FROM reservations WHERE lease_until < `+s.now()+`
+		AND NOT EXISTS (SELECT 1 FROM queue q WHERE q.stage = 4 AND q.token = reservations.token)`)
 	return err
 }
 

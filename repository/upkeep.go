@@ -132,8 +132,7 @@ func (s *Store) purge(ctx context.Context, ids []uuid.UUID, limit int) error {
 
 // DeleteExpiredRecords implements [schedule.UpkeepStore].
 func (s *Store) DeleteExpiredRecords(ctx context.Context, now, deliveredBefore time.Time, limit int) (bool, error) {
-	if _, err := s.execAlone(ctx, `DELETE FROM reservations WHERE lease_until < `+s.now()+`
-		AND NOT EXISTS (SELECT 1 FROM queue q WHERE q.stage = 4 AND q.token = reservations.token)`); err != nil {
+	if err := s.deleteExpiredReservations(ctx, now); err != nil {
 		return false, err
 	}
 	if more, err := s.deleteSome(ctx, "requests", "key", `expires_at < ?`, limit, now.UnixMicro()); err != nil || more {

@@ -219,11 +219,16 @@ func (p *claimPass) confirmReserved(ctx context.Context, tx schedule.Store, runs
 	if len(p.fromReserve) == 0 {
 		return nil
 	}
-	latest := slices.MaxFunc(p.fromReserve, func(a, b *schedule.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
+	bySlot := func(a, b *schedule.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) }
+	earliest, latest := slices.MinFunc(p.fromReserve, bySlot), slices.MaxFunc(p.fromReserve, bySlot)
 	if err := tx.RenewReservation(ctx, schedule.Lease{Token: latest.Token, Length: p.reservationLease()}, latest.ScheduledAt); err != nil {
 		return err
 	}
-	changed, err := tx.ChangedClaims(ctx, claimsOf(p.fromReserve))
+	var changed map[uuid.UUID]schedule.Claim
+	anyRevoked, err := tx.AnyRevoked(ctx, earliest.ScheduledAt, latest.ScheduledAt)
+	if err == nil && (anyRevoked || p.began.Sub(earliest.ScheduledAt) > schedule.RevocationsKeptFor) {
+		changed, err = tx.ChangedClaims(ctx, claimsOf(p.fromReserve))
+	}
 	for _, run := range p.fromReserve {
 		if _, lost := changed[run.ID]; !lost {
 			runs[run.Line] = append(runs[run.Line], run)

@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"qsched/service/schedule"
@@ -25,9 +26,10 @@ func (s *shares) plan(offers []offer, elsewhere map[schedule.SourceKey]int, now 
 	}
 
 	wanted := map[schedule.Line]int{}
-	for line := s.first(lines, obtainable); line != nil; line = s.first(lines, obtainable) {
-		s.addRunning(line, 1)
-		wanted[line.Line]++
+	inTurn := slices.SortedStableFunc(slices.Values(lines), byLastTurn)
+	for i := s.first(inTurn, obtainable); i >= 0; i = s.first(inTurn, obtainable) {
+		s.addRunning(inTurn[i], 1)
+		wanted[inTurn[i].Line]++
 	}
 	for i, line := range lines {
 		s.addRunning(line, -wanted[line.Line])
@@ -89,7 +91,12 @@ func (s *shares) grant(permits map[schedule.SourceKey]int) {
 func (s *shares) forgetIdle() {
 	const enough = 10_000
 	if len(s.lines) > enough {
-		maps.DeleteFunc(s.lines, func(_ schedule.Line, l *lineShare) bool { return l.idle() })
+		maps.DeleteFunc(s.lines, func(_ schedule.Line, l *lineShare) bool {
+			if l.idle() {
+				l.tenant.lines--
+			}
+			return l.idle()
+		})
 		maps.DeleteFunc(s.tenants, func(_ schedule.TenantID, t *tenantShare) bool { return t.idle() })
 		maps.DeleteFunc(s.sources, func(_ schedule.SourceKey, s *sourceShare) bool { return s.idle() && s.borrowers == 0 })
 	}

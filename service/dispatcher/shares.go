@@ -20,7 +20,7 @@ type shares struct {
 	tenants map[schedule.TenantID]*tenantShare
 	sources map[schedule.SourceKey]*sourceShare
 	lines   map[schedule.Line]*lineShare
-	// waiting holds the lines that have runs in their buffers.
+	// waiting holds the lines that have runs in their buffers, in the order of their last turns.
 	waiting   []*lineShare
 	borrowers []*borrower
 }
@@ -36,6 +36,7 @@ type tenantShare struct {
 	load
 	weight   int
 	lastTurn uint64
+	lines    int
 }
 
 type sourceShare struct {
@@ -87,6 +88,7 @@ func (s *shares) line(o offer) *lineShare {
 		}
 		line = &lineShare{Line: o.Line, tenant: s.tenants[o.Tenant]}
 		s.lines[o.Line] = line
+		line.tenant.lines++
 	}
 	line.tenant.weight, line.source = o.tenant.Weight(), s.source(o.source)
 	if len(line.buffer) == 0 {
@@ -155,24 +157,30 @@ func before(a, b *lineShare) bool {
 	) < 0
 }
 
-// first returns the line whose turn it is, or nil if none may start a run.
-func (s *shares) first(lines []*lineShare, permits func(*sourceShare) int) *lineShare {
-	var first *lineShare
+// first returns the index of the line whose turn it is, or -1 if none may start a run.
+// The lines are in the order of their last turns, so none can come before an idle tenant's only line.
+func (s *shares) first(lines []*lineShare, permits func(*sourceShare) int) int {
+	first := -1
 	if s.running >= s.workers {
-		return nil
+		return first
 	}
-	for _, line := range lines {
-		if (first == nil || before(line, first)) && s.admits(line, permits(line.source)) {
-			first = line
+	for i, line := range lines {
+		if (first < 0 || before(line, lines[first])) && s.admits(line, permits(line.source)) {
+			if first = i; line.tenant.running == 0 && line.tenant.lines == 1 {
+				break
+			}
 		}
 	}
 	return first
 }
 
+func byLastTurn(a, b *lineShare) int { return cmp.Compare(a.tenant.lastTurn, b.tenant.lastTurn) }
+
 // buffer adds claimed runs of one line.
 func (s *shares) buffer(line *lineShare, jobs []*job) {
 	if len(line.buffer) == 0 {
-		s.waiting = append(s.waiting, line)
+		i, _ := slices.BinarySearchFunc(s.waiting, line, byLastTurn)
+		s.waiting = slices.Insert(s.waiting, i, line)
 	}
 	line.buffer = append(line.buffer, jobs...)
 	slices.SortStableFunc(line.buffer, func(a, b *job) int { return byTurn(a.run, b.run) })
@@ -187,10 +195,12 @@ func byTurn(a, b *schedule.Run) int {
 
 // next takes the buffered run whose turn it is, if any may start, and counts it as running.
 func (s *shares) next() *job {
-	line := s.first(s.waiting, func(source *sourceShare) int { return source.permits })
-	if line == nil {
+	i := s.first(s.waiting, func(source *sourceShare) int { return source.permits })
+	if i < 0 {
 		return nil
 	}
+	line := s.waiting[i]
+	s.waiting = append(slices.Delete(s.waiting, i, i+1), line)
 	next := line.buffer[0]
 	line.buffer[0] = nil
 	s.setBuffer(line, line.buffer[1:])

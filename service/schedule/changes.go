@@ -53,9 +53,11 @@ type Writes struct {
 	Added, Updated, Begun []*Run
 	// Unprepared runs are removed without trace.
 	Unprepared []uuid.UUID
-	Backfills  []*Backfill
-	Results    []Result
-	Deliveries []Delivery
+	// RevokedSlots lists the slots of runs that are taken from the nodes that had reserved them.
+	RevokedSlots []time.Time
+	Backfills    []*Backfill
+	Results      []Result
+	Deliveries   []Delivery
 	// Deadlines are new. Met holds successes, each of which lifts its slot's deadline if it came in time.
 	Deadlines, Met []Deadline
 	// Usage is added to what each tenant uses.

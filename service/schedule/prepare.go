@@ -13,6 +13,9 @@ import (
 // It is not a whole number of seconds, so that preparing later slots does not compete with starting these.
 const Lead = 9600 * time.Millisecond
 
+// RevocationsKeptFor is how long after a slot the store remembers that a run was revoked at it.
+const RevocationsKeptFor = 30 * time.Minute
+
 // Reservation is a node's offer to take prepared runs.
 type Reservation struct {
 	Token uuid.UUID
@@ -58,7 +61,7 @@ func (c *Changes) unprepareEarly(s *Schedule) {
 // unprepare undoes prepare. Removing the run fences out the node that it was reserved for.
 func (c *Changes) unprepare(s *Schedule) {
 	c.touch(s)
-	c.Unprepared = append(c.Unprepared, s.Prepared)
+	c.Unprepared, c.RevokedSlots = append(c.Unprepared, s.Prepared), append(c.RevokedSlots, s.LastSlot)
 	c.Met = append(c.Met, Deadline{Schedule: s.ID, ScheduledAt: s.LastSlot, At: s.LastSlot})
 	s.Unfinished[s.liveLane()]--
 	s.HistoryLength--
@@ -86,6 +89,7 @@ func (c *Changes) commitIf(s *Schedule, run *Run) {
 // Release frees a reserved run whose node has gone. If the node never came to start it, and
 // it is not simply the slot that is due now, its slot is fired afresh, under the catch-up rule.
 func (c *Changes) Release(s *Schedule, run *Run, mayHaveStarted bool) {
+	c.RevokedSlots = append(c.RevokedSlots, run.ScheduledAt)
 	late := c.Now.Sub(run.ScheduledAt)
 	dueNow := late >= 0 && late <= LateAfter && (s.NextSlot.IsZero() || s.NextSlot.After(c.Now))
 	switch {

@@ -77,6 +77,9 @@ func (c *Changes) revoke(run *Run) {
 	if run.Token != uuid.Nil {
 		c.Signals[ClaimsRevoked] = true
 	}
+	if run.Stage == Reserved {
+		c.RevokedSlots = append(c.RevokedSlots, run.ScheduledAt)
+	}
 }
 
 // Cancel ends a run at once, which fences out any node that holds it. A write that has been

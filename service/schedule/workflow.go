@@ -27,6 +27,7 @@ const (
 	StepWaiting   StepStatus = "WAITING"
 	StepSucceeded StepStatus = "SUCCESS"
 	StepFailed    StepStatus = "FAILED"
+	StepSkipped   StepStatus = "SKIPPED" // its condition was false
 )
 
 // Step is the record of one step of one execution. A later record of the same Key replaces it. It is stored as JSON.
