@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -178,5 +177,3 @@ func rewriteStrings(document string, rewrite func(text string) (string, error)) 
 		}
 	}
 }
-
-var errTooLarge = errors.New("it comes to more than the limit of " + strconv.Itoa(maxValueBytes>>20) + " MB")

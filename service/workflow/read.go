@@ -33,6 +33,8 @@ type Setting struct {
 // Read checks a draft, and blames every fault in bad, by its path. The definition is good only if nothing was blamed.
 // The error is for what kept it from being checked.
 func Read(ctx context.Context, draft Draft, setting Setting, bad *schedule.FieldErrors) (*Definition, error) {
+	ctx, cancel := context.WithTimeout(ctx, maxCheckTime)
+	defer cancel()
 	d := &Definition{Access: schedule.Read, AnyInput: draft.AnyInput, Timeout: draft.Timeout, Outputs: draft.Outputs}
 	r := &reader{Setting: setting, ctx: ctx, bad: bad, definition: d, fields: map[string]string{}, kinds: map[string]int{}}
 	r.inputs(draft.Inputs)

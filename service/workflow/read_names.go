@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"qsched/service/input"
 	"qsched/service/schedule"
 	"qsched/service/workflow/script"
@@ -28,7 +30,8 @@ var reservedNames = append([]string{nameInput, nameSteps, nameSchedule, nameOutp
 type reference struct{ field, step, loop string }
 
 func (r *reader) object(field string, document json.RawMessage) {
-	if document != nil && document[0] != '{' {
+	t, _ := parseTemplate(gjson.ParseBytes(document).Str)
+	if _, isExpression := t.whole(); document != nil && document[0] != '{' && !isExpression {
 		r.blame(field, "it must be an object of names and values")
 	}
 	r.document(field, document)
@@ -36,8 +39,7 @@ func (r *reader) object(field string, document json.RawMessage) {
 
 // document checks JSON whose strings are templates.
 func (r *reader) document(field string, document json.RawMessage) {
-	if len(document) > maxValueBytes {
-		r.check(field, errTooLarge)
+	if !r.check(field, checkSize(string(document))) {
 		return
 	}
 	_, _ = rewriteStrings(string(document), func(text string) (string, error) { r.template(field, text); return "", nil })
@@ -127,10 +129,10 @@ func (r *reader) script(field, source string) {
 	if source == "" || r.fatal != nil {
 		return
 	}
-	if err := script.Check(r.ctx, string(r.Tenant), source); script.IsFault(err) {
+	if err := script.Check(r.ctx, source); script.IsFault(err) {
 		r.check(field, err)
-	} else {
-		r.fatal = err
+	} else if err != nil {
+		r.fatal = &schedule.Error{Code: schedule.Unavailable, Message: "the workflow's scripts could not be checked in time; try again", Cause: err}
 	}
 	for _, word := range scriptWord.FindAllString(source, -1) {
 		r.note(word)

@@ -1,9 +1,7 @@
 package workflow
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"qsched/service/input"
 	"qsched/service/recurrence"
 	"qsched/service/schedule"
 )
@@ -119,116 +116,6 @@ var functions = map[string]func(v value, zone *time.Location) value{
 		}
 		return value{json: strconv.FormatInt(instant.UnixMilli(), 10)}
 	},
-}
-
-// scope is what expressions can name. Its errors are for the whole tenant to read, so they never quote a value.
-type scope struct {
-	zone *time.Location
-	// names are in lower case. locals are those of one step.
-	names, locals map[string]value
-	// output returns the latest output of a step or, given a key, that member of it.
-	output func(step, key string) value
-}
-
-func (s scope) with(name string, v value) scope {
-	s.locals = map[string]value{nameWith: s.locals[nameWith], name: v}
-	return s
-}
-
-func (s scope) evaluate(e *expression) (value, error) {
-	v, path := s.start(e)
-	for _, next := range path {
-		switch {
-		case v.json == "":
-		case next.function != "":
-			v = functions[next.function](v, s.zone)
-		case next.argument == nil:
-			v = v.member(next.key)
-		default:
-			key, err := s.evaluate(next.argument)
-			if err != nil {
-				return value{}, err
-			}
-			v = v.member(key.text())
-		}
-	}
-	if v.json == "" && !e.optional {
-		return v, fmt.Errorf("{{%s}} has no value; mend its path, or end it with ? to take null instead", input.Excerpt(e.text))
-	}
-	if v.json == "" {
-		v.json = null
-	}
-	return v, nil
-}
-
-// start takes as much of the path as can be had without putting a larger value together.
-func (s scope) start(e *expression) (value, []selector) {
-	key, named := e.firstKey()
-	switch {
-	case e.literal != "":
-		return value{json: e.literal}, e.path
-	case e.name == nameSteps && len(e.path) > 1 && e.path[1].key != "":
-		return s.output(key, e.path[1].key), e.path[2:]
-	case e.name == nameSteps && named:
-		return s.output(key, ""), e.path[1:]
-	case e.name == nameInput && named:
-		return s.names[nameInput+"."+key], e.path[1:]
-	case s.locals[e.name].json != "":
-		return s.locals[e.name], e.path
-	default:
-		return s.names[e.name], e.path
-	}
-}
-
-// splice returns a template as text, with each value escaped for the text that precedes it.
-func (s scope) splice(t template, escape func(before, value string) string) (string, error) {
-	var out strings.Builder
-	for i, e := range t.expressions {
-		v, err := s.evaluate(e)
-		if err != nil {
-			return "", err
-		}
-		out.WriteString(t.texts[i])
-		if out.WriteString(escape(out.String(), v.text())); out.Len() > maxValueBytes {
-			return "", errTooLarge
-		}
-	}
-	return out.String() + t.texts[len(t.expressions)], nil
-}
-
-func asItIs(_, value string) string { return value }
-
-// value evaluates a template. One that is a single expression keeps the type of its value.
-func (s scope) value(text string) (value, error) {
-	t, err := parseTemplate(text)
-	if err != nil {
-		return value{}, err
-	}
-	if e, isWhole := t.whole(); isWhole {
-		return s.evaluate(e)
-	}
-	spliced, err := s.splice(t, asItIs)
-	return value{json: string(encode(spliced))}, err
-}
-
-func (s scope) text(text string) (string, error) {
-	v, err := s.value(text)
-	if err != nil {
-		return "", err
-	}
-	return v.text(), nil
-}
-
-// document evaluates each string in a JSON document.
-func (s scope) document(document json.RawMessage) (value, error) {
-	if document[0] == '"' {
-		return s.value(gjson.ParseBytes(document).Str)
-	}
-	filled, err := rewriteStrings(string(document), func(text string) (string, error) {
-		v, err := s.value(text)
-		return v.json, err
-	})
-	return value{json: filled}, err
 }
 
 // object builds a JSON object from values that are already JSON.

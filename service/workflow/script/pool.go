@@ -45,6 +45,10 @@ func (p *pool) ask(ctx context.Context, tenant string, r request) (string, error
 			return "", ctx.Err()
 		}
 	}
+	return p.askNow(ctx, r)
+}
+
+func (p *pool) askNow(ctx context.Context, r request) (string, error) {
 	child, err := p.take()
 	if err != nil {
 		return "", fmt.Errorf("start a script process: %w", err)

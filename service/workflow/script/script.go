@@ -56,9 +56,9 @@ type reply struct {
 	Fault *Fault
 }
 
-// Check returns a Fault if the source is not JavaScript. It runs none of it.
-func Check(ctx context.Context, tenant, source string) error {
-	_, err := processes.ask(ctx, tenant, request{Mode: wantSyntax, Source: source})
+// Check returns a Fault if the source is not JavaScript. It runs none of it, and so does not wait for those that run.
+func Check(ctx context.Context, source string) error {
+	_, err := processes.askNow(ctx, request{Mode: wantSyntax, Source: source})
 	return err
 }
 

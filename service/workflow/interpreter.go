@@ -1,0 +1,257 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"qsched/service/netguard"
+	"qsched/service/schedule"
+	"qsched/service/secret"
+)
+
+// The codes of the failures that are a workflow's own. An HTTP status gives such as HTTP_404.
+const (
+	CodeExpression     = "EXPRESSION_FAILED"
+	CodeOutput         = "OUTPUT_FAILED"
+	CodeScript         = "SCRIPT_FAILED"
+	CodeLimit          = "WORKFLOW_LIMIT"
+	CodeHTTP           = "HTTP_FAILED"
+	CodeOutcomeUnknown = "OUTCOME_UNKNOWN"
+)
+
+// Store is what the interpreter reads. It writes only through a [schedule.StepHost].
+type Store interface {
+	WorkflowAt(ctx context.Context, tenant schedule.TenantID, ref schedule.WorkflowRef) (*schedule.Workflow, error)
+	Steps(ctx context.Context, execution uuid.UUID) ([]schedule.Step, error)
+	Execution(ctx context.Context, tenant schedule.TenantID, id uuid.UUID) (*schedule.Execution, error)
+}
+
+// Config is what an interpreter works with.
+type Config struct {
+	Store Store
+	Box   *secret.Box
+	// Dial makes every connection of an HTTP step.
+	Dial netguard.DialFunc
+	// MaxPasses bounds each run of a loop.
+	MaxPasses int
+	Logger    *slog.Logger
+}
+
+// Interpreter implements [schedule.Interpreter]. It keeps nothing of a run between calls:
+// each walks the definition from the top, and takes what has been done from the step records.
+type Interpreter struct {
+	Config
+	transport   *http.Transport
+	definitions *lru.Cache[schedule.WorkflowRef, *Definition]
+}
+
+// NewInterpreter returns an interpreter.
+func NewInterpreter(config Config) *Interpreter {
+	definitions, _ := lru.New[schedule.WorkflowRef, *Definition](500) // only a size below 1 is an error
+	return &Interpreter{Config: config, transport: newTransport(config.Dial), definitions: definitions}
+}
+
+// execution is one call of Advance.
+type execution struct {
+	*Interpreter
+	*journal
+	*crew
+	run        *schedule.Run
+	definition *Definition
+	// query has what all of the run's statements share.
+	query schedule.Query
+	scope scope
+	// places has one for each step that is at work.
+	places chan struct{}
+}
+
+// Advance implements [schedule.Interpreter].
+func (in *Interpreter) Advance(ctx context.Context, run *schedule.Run, host schedule.StepHost) schedule.Progress {
+	started := cmp.Or(run.StartedAt, schedule.Now())
+	// Even a run that is out of time is loaded, as only its records can say whether a write was in flight.
+	loading, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	e, err := in.load(loading, run, host, started)
+	if err != nil {
+		in.Logger.Warn("a workflow could not be loaded", "execution", run.ID, "error", err)
+		kind := schedule.Transient
+		if schedule.CodeOf(err) == schedule.Unavailable {
+			kind = schedule.Interrupted
+		}
+		return schedule.Progress{Failure: schedule.Failuref(kind, schedule.CodeInternal, "the workflow could not be loaded; the node's log has the cause")}
+	}
+	if e.definition.Timeout == "" {
+		return e.advance(ctx)
+	}
+	return e.advanceUntil(ctx, started.Add(durationOr(e.definition.Timeout, 0)))
+}
+
+var errOwnTimeout = errors.New("the workflow's timeout passed")
+
+func (e *execution) advanceUntil(ctx context.Context, deadline time.Time) schedule.Progress {
+	ctx, cancel := context.WithDeadlineCause(ctx, deadline, errOwnTimeout)
+	defer cancel()
+	progress := e.advance(ctx)
+	if progress.ResumeAt.After(deadline) {
+		progress.ResumeAt = deadline
+	}
+	if progress.Failure != nil && errors.Is(context.Cause(ctx), errOwnTimeout) {
+		timeout := schedule.Failuref(schedule.Permanent, schedule.CodeTimeout, "it was stopped after %s, the workflow's timeout", e.definition.Timeout)
+		timeout.Uncertain, progress.Failure = progress.Failure.Uncertain, timeout
+	}
+	return progress
+}
+
+func (e *execution) advance(ctx context.Context) schedule.Progress {
+	done := e.steps(ctx, e.definition.Steps, "")
+	if done || e.failure != nil {
+		e.recordOutputs(done)
+	}
+	e.fail(e.flush())
+	switch {
+	case e.failure != nil:
+		return schedule.Progress{Failure: e.failure}
+	case !done:
+		return schedule.Progress{ResumeAt: e.resumeAt}
+	default:
+		return schedule.Progress{Yield: e.yield}
+	}
+}
+
+// recordOutputs gives a workflow that failed its outputs too, if they can be had from the steps that ran.
+func (e *execution) recordOutputs(succeeded bool) {
+	outputs := value{json: "{}"}
+	var err error
+	if e.definition.Outputs != nil {
+		outputs, err = e.scope.object(e.definition.Outputs)
+	}
+	record := schedule.Step{Key: schedule.OutputsKey, Status: schedule.StepFailed, Output: []byte(outputs.json)}
+	switch {
+	case err == nil && succeeded:
+		record.Status = schedule.StepSucceeded
+		e.note(record)
+	case err == nil:
+		e.note(record)
+	case succeeded:
+		e.fail(expressionFailure("outputs", err))
+	}
+}
+
+func expressionFailure(field string, err error) *schedule.Failure {
+	return schedule.Failuref(schedule.Permanent, CodeExpression, "%s: %v", field, err)
+}
+
+func (in *Interpreter) load(ctx context.Context, run *schedule.Run, host schedule.StepHost, started time.Time) (*execution, error) {
+	definition, err := in.definitionOf(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	records, err := in.Store.Steps(ctx, run.ID)
+	if err != nil {
+		return nil, err
+	}
+	e := &execution{
+		Interpreter: in, run: run, definition: definition,
+		journal: newJournal(host, records), crew: newCrew(), places: make(chan struct{}, maxAtOnce),
+	}
+	if e.query, err = run.Query(started); err != nil {
+		return nil, err
+	}
+	parameters, err := run.Definition.Statement.Input(records)
+	if err != nil {
+		return nil, err
+	}
+	e.nameValues(parameters)
+	if run.RetryOf != uuid.Nil && !slices.ContainsFunc(records, func(r schedule.Step) bool { return r.Key != schedule.InputKey }) {
+		return e, e.inherit(ctx)
+	}
+	return e, nil
+}
+
+func (in *Interpreter) definitionOf(ctx context.Context, run *schedule.Run) (*Definition, error) {
+	ref := *run.Definition.Statement.Workflow
+	if definition, ok := in.definitions.Get(ref); ok {
+		return definition, nil
+	}
+	stored, err := in.Store.WorkflowAt(ctx, run.Tenant, ref)
+	if err != nil {
+		return nil, err
+	}
+	definition, err := Load(stored.Document)
+	if err != nil {
+		return nil, fmt.Errorf("read workflow %s: %w", ref.ID, err)
+	}
+	in.definitions.Add(ref, definition)
+	return definition, nil
+}
+
+// nameValues sets up what expressions can name.
+func (e *execution) nameValues(parameters map[string]schedule.Value) {
+	names := map[string]value{}
+	e.scope = scope{zone: e.query.Zone, names: names, inputs: map[string]value{}, output: e.output}
+	for name, slotValue := range e.query.Values {
+		names[name] = valueOf(slotValue)
+	}
+	names[nameSchedule] = value{json: string(encode(struct {
+		Name string `json:"name"`
+		Cron string `json:"cronExpression,omitempty"`
+		Zone string `json:"timezone"`
+	}{e.run.Definition.Name, e.run.Definition.Timing.Cron, e.query.Zone.String()}))}
+
+	inputs := e.scope.inputs
+	for name, fallback := range e.definition.Inputs {
+		inputs[name], _ = e.scope.document(fallback) // if it fails, the input is missing
+	}
+	for _, name := range slices.Sorted(maps.Keys(parameters)) {
+		declared, _ := e.definition.Input(name)
+		inputs[declared] = valueOf(parameters[name])
+	}
+	var all object
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		if all.add(name, inputs[name].json); e.definition.Inputs[name] != nil {
+			names[strings.ToLower(name)] = inputs[name]
+		}
+	}
+	names[nameInput] = value{json: all.String()}
+}
+
+// inherit lets a retry by hand go on from where the execution that it repeats stopped.
+// It starts afresh if that one succeeded, if the schedule has changed since, or if the outputs have expired.
+func (e *execution) inherit(ctx context.Context) error {
+	earlier, err := e.Store.Execution(ctx, e.run.Tenant, e.run.RetryOf)
+	if schedule.CodeOf(err) == schedule.NotFound {
+		return nil
+	}
+	if err != nil || earlier.Status == schedule.Success || earlier.Revision != e.run.Revision {
+		return err
+	}
+	records, err := e.Store.Steps(ctx, earlier.ID)
+	if slices.ContainsFunc(records, func(r schedule.Step) bool { return r.Status == schedule.StepSucceeded && r.Output == nil }) {
+		return err
+	}
+	steps := map[string]*Step{}
+	for step := range e.definition.All() {
+		steps[step.Name] = step
+	}
+	for _, record := range records {
+		name, _ := SplitKey(record.Key)
+		switch step := steps[name]; {
+		case step == nil, step.Result && step.repeatable(): // a stored result belongs to one execution
+		case isOver(record) || step.Repeat != nil:
+			record.Yield = nil
+			e.note(record)
+		}
+	}
+	return err
+}

@@ -1,0 +1,142 @@
+package workflow
+
+import (
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"qsched/service/schedule"
+)
+
+// journal is an execution's step records. Notes gather until a flush, so the end of one step and
+// the start of the next cost a single commit. Nothing is sent, and nothing waits, before a flush.
+type journal struct {
+	host schedule.StepHost
+	// flushing keeps records in the order of their notes.
+	flushing sync.Mutex
+	broken   *schedule.Failure
+
+	mu      sync.Mutex
+	records map[string]schedule.Step
+	unsaved []string
+	bytes   int
+	// latest is the run of each step whose output its name stands for.
+	latest map[string]stepRun
+	yield  schedule.Yield
+}
+
+type stepRun struct {
+	step *Step
+	at   place
+}
+
+func newJournal(host schedule.StepHost, records []schedule.Step) *journal {
+	j := &journal{host: host, records: make(map[string]schedule.Step, len(records)), latest: map[string]stepRun{}}
+	for _, record := range records {
+		j.keep(record)
+	}
+	return j
+}
+
+func (j *journal) keep(record schedule.Step) {
+	j.bytes += len(record.Output) - len(j.records[record.Key].Output)
+	if j.records[record.Key] = record; record.Yield != nil {
+		j.yield = *record.Yield
+	}
+}
+
+func (j *journal) find(key string) (schedule.Step, bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	record, found := j.records[key]
+	return record, found
+}
+
+func (j *journal) note(record schedule.Step) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.keep(record)
+	j.unsaved = include(j.unsaved, record.Key)
+}
+
+// flush returns once all that has been noted is durable. After one failure, it always fails.
+func (j *journal) flush() *schedule.Failure {
+	j.flushing.Lock()
+	defer j.flushing.Unlock()
+	j.mu.Lock()
+	records := make([]schedule.Step, len(j.unsaved))
+	for i, key := range j.unsaved {
+		records[i] = j.records[key]
+	}
+	j.unsaved = nil
+	j.mu.Unlock()
+	if j.broken == nil && len(records) > 0 {
+		j.broken = j.host.Record(records...)
+	}
+	return j.broken
+}
+
+// room returns how many more records, and bytes of output, the execution may have.
+func (j *journal) room() (records, bytes int) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return maxRecords - len(j.records), maxRunBytes - j.bytes
+}
+
+func (j *journal) publish(step *Step, at place) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.latest[step.Name] = stepRun{step, at}
+}
+
+// output is a [scope]'s.
+func (j *journal) output(name, key string) value {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	run, found := j.latest[name]
+	if !found {
+		return value{}
+	}
+	recorded := j.records[run.at.key(run.step)]
+	switch pass, _ := strconv.Atoi(key); {
+	case key == "":
+		return value{json: j.outputOf(run)}
+	case run.step.Repeat != nil && pass > 0 && pass <= iterationOf(recorded):
+		return value{json: j.outputsOfPass(run, pass)}
+	default:
+		return value{json: string(recorded.Output)}.member(key)
+	}
+}
+
+// outputOf adds each pass to the output of a loop, whose own record holds only their count.
+func (j *journal) outputOf(run stepRun) string {
+	record := j.records[run.at.key(run.step)]
+	if run.step.Repeat == nil || iterationOf(record) == 0 {
+		return string(record.Output)
+	}
+	var output object
+	output.add(iterationKey, strconv.Itoa(iterationOf(record)))
+	for pass := 1; pass <= iterationOf(record); pass++ {
+		output.add(strconv.Itoa(pass), j.outputsOfPass(run, pass))
+	}
+	return output.String()
+}
+
+func (j *journal) outputsOfPass(loop stepRun, pass int) string {
+	var outputs object
+	for step := range allOf(loop.step.Repeat) {
+		outputs.add(step.Name, j.outputOf(stepRun{step, loop.at.pass(pass)}))
+	}
+	return outputs.String()
+}
+
+const iterationKey = "iteration"
+
+// iterationOf returns how many passes of a loop have begun.
+func iterationOf(loop schedule.Step) int { return int(gjson.GetBytes(loop.Output, iterationKey).Int()) }
+
+func isOver(record schedule.Step) bool {
+	return slices.Contains([]schedule.StepStatus{schedule.StepSucceeded, schedule.StepSkipped}, record.Status)
+}

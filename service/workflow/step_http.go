@@ -1,0 +1,224 @@
+package workflow
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/net/http/httpguts"
+
+	"qsched/service/netguard"
+	"qsched/service/schedule"
+)
+
+const (
+	defaultHTTPTimeout = 30 * time.Second
+	maxRedirects       = 5
+	codeServerError    = "HTTP_500"
+)
+
+func newTransport(dial netguard.DialFunc) *http.Transport {
+	return &http.Transport{
+		DialContext:            dial,
+		TLSHandshakeTimeout:    defaultHTTPTimeout,
+		MaxResponseHeaderBytes: 64 << 10,
+		// net/http sends a request again only if a reused connection fails. Nor do tenants share one this way.
+		DisableKeepAlives: true,
+	}
+}
+
+func (t *task) http(ctx context.Context) (string, *schedule.Failure) {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	request, failure := t.request(ctx)
+	if failure != nil {
+		return "", failure
+	}
+	if failure := t.starting(); failure != nil {
+		return "", failure
+	}
+	reply, err := (&http.Client{Transport: t.transport, CheckRedirect: t.checkRedirect}).Do(request)
+	if err != nil {
+		return "", connectionFailure(ctx, request.URL.Host, err, connected.Load())
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
+	switch failure := t.statusFailure(reply.StatusCode, request.URL.Host); {
+	case err == nil && len(body) <= maxReplyBytes:
+		return replyOutput(reply, body), failure
+	case failure != nil:
+		return "", failure
+	case err != nil:
+		return "", connectionFailure(ctx, request.URL.Host, err, true)
+	default:
+		return "", schedule.Failuref(schedule.Permanent, CodeOutput, "the reply is over %d MB, which is the limit", maxReplyBytes>>20)
+	}
+}
+
+func (t *task) request(ctx context.Context) (*http.Request, *schedule.Failure) {
+	header := http.Header{"User-Agent": {"qsched"}}
+	for name, template := range t.Headers {
+		text, err := t.values.text(string(template))
+		if err == nil && !httpguts.ValidHeaderFieldValue(text) {
+			err = errors.New("its value holds a line break or another control character")
+		}
+		if err != nil {
+			return nil, expressionFailure("headers."+name, err)
+		}
+		header.Set(name, text)
+	}
+	for name, sealed := range t.SecretHeaders {
+		text, err := t.Box.Open(secretScope(t.run.Tenant, originOf(t.HTTP)), string(sealed))
+		if err != nil {
+			return nil, expressionFailure("secretHeaders."+name, err)
+		}
+		header.Set(name, text)
+	}
+	body, err := t.body(header)
+	if err != nil {
+		return nil, expressionFailure("body", err)
+	}
+	method, address := splitRequest(t.HTTP)
+	if address, err = t.address(address); err != nil {
+		return nil, expressionFailure("http", err)
+	}
+	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
+	if err != nil {
+		return nil, expressionFailure("http", errors.New("its values do not make a valid URL"))
+	}
+	request.Header = header
+	return request, nil
+}
+
+func inURL(v value) string { return strings.ReplaceAll(url.QueryEscape(v.text()), "+", "%20") }
+
+// inJSON leaves the quotes around a string to the text that it goes into.
+func inJSON(v value) string { return strings.TrimSuffix(strings.TrimPrefix(v.json, `"`), `"`) }
+
+func (t *task) address(text string) (string, error) {
+	template, err := parseTemplate(text)
+	if err != nil {
+		return "", err
+	}
+	address, err := t.values.splice(template, inURL)
+	// Escaping leaves dots alone, and servers take these to mean the folder above.
+	if path, _, _ := strings.Cut(address, "?"); len(template.expressions) > 0 && strings.Contains(path+"/", "/../") {
+		err = errors.New("a value in its path is two dots")
+	}
+	return strings.ReplaceAll(address, " ", "%20"), err
+}
+
+// body sends text as text, with the values in it escaped as its Content-Type needs, and anything else as JSON or a form.
+func (t *task) body(header http.Header) (string, error) {
+	if t.Body == nil {
+		return "", nil
+	}
+	contentType := strings.ToLower(header.Get("Content-Type"))
+	isForm := strings.Contains(contentType, "x-www-form-urlencoded")
+	template, _ := parseTemplate(gjson.ParseBytes(t.Body).Str)
+	if _, isWhole := template.whole(); t.Body[0] == '"' && !isWhole {
+		if isForm {
+			return t.values.splice(template, inURL)
+		} else if strings.Contains(contentType, "json") {
+			return t.values.splice(template, inJSON)
+		}
+	}
+	body, err := t.values.document(t.Body)
+	switch {
+	case err != nil:
+		return "", err
+	case isForm && body.json[0] == '{':
+		form := url.Values{}
+		for name, member := range gjson.Parse(body.json).Map() {
+			form.Set(name, value{json: member.Raw}.text())
+		}
+		return form.Encode(), nil
+	case contentType == "" && body.json[0] == '"':
+		header.Set("Content-Type", "text/plain; charset=utf-8")
+	case contentType == "":
+		header.Set("Content-Type", "application/json")
+	}
+	return body.text(), nil
+}
+
+// checkRedirect follows only what keeps the method and its encryption. Another host gets none of the step's headers.
+func (t *task) checkRedirect(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if next.Method != first.Method || len(via) > maxRedirects || via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https" {
+		return http.ErrUseLastResponse
+	}
+	next.Header.Del("Referer")
+	left := func(r *http.Request) bool { return r.URL.Scheme != first.URL.Scheme || r.URL.Host != first.URL.Host }
+	if left(next) || slices.ContainsFunc(via, left) {
+		for name := range next.Header {
+			if t.SecretHeaders[name] != "" || !slices.Contains([]string{"Accept", "Content-Type", "User-Agent"}, name) {
+				delete(next.Header, name)
+			}
+		}
+	}
+	return nil
+}
+
+func replyOutput(reply *http.Response, body []byte) string {
+	body = bytes.ToValidUTF8(bytes.TrimPrefix(body, []byte("\uFEFF")), []byte("\uFFFD"))
+	var compact bytes.Buffer
+	if json.Compact(&compact, body) != nil {
+		compact.Write(encode(string(body)))
+	}
+	var output object
+	output.add("status", strconv.Itoa(reply.StatusCode))
+	output.add("reason", string(encode(http.StatusText(reply.StatusCode))))
+	output.add("headers", string(encode(reply.Header)))
+	output.add("body", compact.String())
+	return output.String()
+}
+
+// statusFailure uses none of the server's own words.
+func (t *task) statusFailure(status int, host string) *schedule.Failure {
+	if status/100 == 2 || slices.Contains(t.AllowStatus, status) {
+		return nil
+	}
+	failure := schedule.Failuref(schedule.Permanent, fmt.Sprint("HTTP_", status), "%s answered %d %s", host, status, http.StatusText(status))
+	switch {
+	case slices.Contains([]int{http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests, http.StatusServiceUnavailable}, status):
+		failure.Kind = schedule.Transient // it was turned away
+	case status >= http.StatusInternalServerError && t.repeatable():
+		failure.Kind = schedule.Transient
+	case status > http.StatusNotImplemented:
+		failure.Uncertain = true // a gateway cannot say what the server behind it did
+	}
+	return failure
+}
+
+// connectionFailure names no more than the host, since net/http's errors quote the URL and the reply.
+func connectionFailure(ctx context.Context, host string, err error, connected bool) *schedule.Failure {
+	failure := schedule.Failuref(schedule.Transient, CodeHTTP, "%s gave no valid answer", host)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch network, onNetwork := errors.AsType[*net.OpError](err); {
+	case ctx.Err() != nil:
+		failure = stopped()
+	case errors.Is(err, netguard.ErrRefused):
+		failure = schedule.Failuref(schedule.Permanent, schedule.CodeAddressRefused,
+			"%s, or where it redirects to, is not a public address; an operator can add its network to QSCHED_ALLOW_NETWORKS", host)
+	case untrusted:
+		failure.Message = "the TLS certificate of " + host + " could not be verified"
+	case onNetwork && network.Op == "dial":
+		failure.Message = host + " could not be reached"
+	}
+	failure.Uncertain = connected
+	return failure
+}
