@@ -1,7 +1,7 @@
 -- +goose Up
 
 -- What each named import made. Nothing refers to it, so runs and edits never touch it.
--- The row of a thing that was deleted by hand stays until its set is next imported.
+-- The row of a thing that was deleted by hand stays until its set is next pruned.
 CREATE TABLE import_sets (
     tenant_id text NOT NULL,
     member    text NOT NULL,

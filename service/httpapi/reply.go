@@ -22,8 +22,9 @@ type reply struct {
 	Location string `json:"location,omitempty"`
 	Revision int    `json:"revision,omitempty"`
 	Body     []byte `json:"body,omitempty"`
-	// download, if set, is streamed in place of a body.
+	// download or document, if set, is streamed in place of a body.
 	download *scheduling.Download
+	document *document
 }
 
 // answer replies with a use case's view, or passes on its error.
@@ -48,6 +49,8 @@ func (r *reply) identify(view any) {
 		r.Location, r.Revision = "/v1/schedules/"+v.ID.String(), v.Revision
 	case scheduling.SavedQueryView:
 		r.Location, r.Revision = "/v1/saved-queries/"+v.ID.String(), v.Revision
+	case scheduling.WorkflowView:
+		r.Location, r.Revision = "/v1/workflows/"+url.PathEscape(v.Name), v.Version
 	case scheduling.ExecutionView:
 		r.Location = "/v1/executions/" + v.ID.String()
 	case scheduling.SourceView:
@@ -89,21 +92,31 @@ func (s *server) handle(r route) gin.HandlerFunc {
 			s.refuse(c, err)
 		case rep.download != nil:
 			s.stream(c, rep.download)
+		case rep.document != nil:
+			s.send(c, rep.document)
 		default:
 			rep.write(c)
 		}
 	}
 }
 
-func carryOut(req *request, r route) (rep reply, err error) {
-	key := req.http.GetHeader("Idempotency-Key")
-	if key == "" || r.method != http.MethodPost || r.changesNothing {
+func carryOut(req *request, r route) (reply, error) {
+	if r.method != http.MethodPost || r.changesNothing || r.path == importPath {
 		return r.serve(req)
 	}
-	once := scheduling.Repeatable{Key: key, Path: req.http.Request.URL.Path, Content: append([]byte(req.query.Encode()+"\n"), req.body...)}
-	stored, replayed, err := req.Once(req.ctx, req.caller, once, func(service *scheduling.Service) ([]byte, error) {
-		req.Service = service
-		rep, err := r.serve(req)
+	return req.once(r.serve)
+}
+
+// once serves a request, unless it has an idempotency key that has been answered before.
+func (r *request) once(serve func(*request) (reply, error)) (rep reply, err error) {
+	key := r.http.GetHeader("Idempotency-Key")
+	if key == "" {
+		return serve(r)
+	}
+	once := scheduling.Repeatable{Key: key, Path: r.http.Request.URL.Path, Content: append([]byte(r.query.Encode()+"\n"), r.body...)}
+	stored, replayed, err := r.Once(r.ctx, r.caller, once, func(service *scheduling.Service) ([]byte, error) {
+		r.Service = service
+		rep, err := serve(r)
 		if err != nil {
 			return nil, err
 		}
@@ -113,7 +126,7 @@ func carryOut(req *request, r route) (rep reply, err error) {
 		return rep, err
 	}
 	if replayed {
-		req.http.Header("Idempotent-Replayed", "true")
+		r.http.Header("Idempotent-Replayed", "true")
 	}
 	err = json.Unmarshal(stored, &rep)
 	return rep, err

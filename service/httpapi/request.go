@@ -38,7 +38,7 @@ type request struct {
 }
 
 // switches are the query parameters that are true or false.
-var switches = []string{"raw", "dryRun", "autoDisabled"}
+var switches = []string{"raw", "dryRun", "autoDisabled", "failing", "paused", "prune"}
 
 func (s *server) read(c *gin.Context, r route) (*request, error) {
 	req := &request{Service: s.Service, http: c, ctx: c.Request.Context(), caller: callerOf(c), stopping: s.Stopping}
@@ -51,12 +51,16 @@ func (s *server) read(c *gin.Context, r route) (*request, error) {
 	if c.Request.ContentLength == 0 {
 		return req, nil
 	}
-	tooLarge := schedule.Errorf(schedule.TooLarge, "the body is over %d bytes, the limit (QSCHED_MAX_REQUEST_BYTES)", s.MaxRequestBytes)
-	if c.Request.ContentLength > s.MaxRequestBytes {
+	limit, setting := s.MaxRequestBytes, "QSCHED_MAX_REQUEST_BYTES"
+	if r.path == importPath {
+		limit, setting = s.MaxImportBytes, "QSCHED_MAX_IMPORT_BYTES"
+	}
+	tooLarge := schedule.Errorf(schedule.TooLarge, "the body is over %d bytes, the limit (%s)", limit, setting)
+	if c.Request.ContentLength > limit {
 		return nil, tooLarge
 	}
 	var err error
-	if req.body, err = io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, s.MaxRequestBytes)); err == nil {
+	if req.body, err = io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, limit)); err == nil {
 		return req, nil
 	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {

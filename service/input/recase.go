@@ -33,7 +33,11 @@ func recase(out []byte, value gjson.Result, t reflect.Type) []byte {
 			}
 			return recase(append(out, `"`+name+`":`...), member, t.FieldByIndex(index).Type)
 		})
-	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct && value.IsArray():
+	case t.Kind() == reflect.Map && value.IsObject():
+		return rewriteEach(out, value, func(out []byte, key, item gjson.Result) []byte {
+			return recase(append(out, key.Raw+":"...), item, t.Elem())
+		})
+	case t.Kind() == reflect.Slice && value.IsArray():
 		return rewriteEach(out, value, func(out []byte, _, item gjson.Result) []byte { return recase(out, item, t.Elem()) })
 	default:
 		return append(out, value.Raw...)

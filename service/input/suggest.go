@@ -55,8 +55,5 @@ func distance(word, candidate string) int {
 func sortedLetters(word string) []rune { return slices.Sorted(slices.Values([]rune(word))) }
 
 func noSuchField(name string, known []string) string {
-	if strings.HasPrefix(squash(name), "workflow") {
-		return "workflows are not available in this version; a schedule runs one statement"
-	}
 	return "there is no such field" + cmp.Or(DidYouMean(name, known), "; /openapi.yaml lists the fields")
 }
