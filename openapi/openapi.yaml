@@ -731,6 +731,45 @@ paths:
         <<: [*problems, *notFound, *overQuota]
         "200": {description: Whether it answered., content: {application/json: {schema: {$ref: "#/components/schemas/Trial"}}}}
 
+  /v1/export:
+    parameters: *identity
+    get:
+      operationId: exportAll
+      tags: [Schedules]
+      summary: Export all that the tenant has defined
+      description: |
+        Viewer. Streamed, in order of name. Defaults are left out, and so is `owner` where it is the caller. Webhook URLs and
+        secret headers are redacted. A schedule that is not `ACTIVE` has `paused: true`.
+      parameters:
+        - {name: format, in: query, description: "The default is `json`, unless `Accept` asks for YAML.", schema: {type: string, enum: [json, yaml]}}
+      responses:
+        <<: [*problems, *conflict]
+        "200":
+          description: A document for `POST /v1/import`.
+          content: &manifests
+            application/json: &manifest {schema: {$ref: "#/components/schemas/Manifest"}}
+            application/yaml: *manifest
+  /v1/import:
+    parameters: *identity
+    post:
+      operationId: importAll
+      tags: [Schedules]
+      summary: Create and update things to match a document
+      description: |
+        Editor; changing or pruning what is another's needs an admin. Things are matched by name, and it is all or nothing.
+        What is already as the document says is left alone. Errors name fields as `schedules[3].cronExpression`.
+        It is 409 if something changed while the import was being checked; send it again.
+      parameters:
+        - *key
+        - {name: dryRun, in: query, description: "Report what would change, and change nothing.", schema: {type: boolean}}
+        - {name: paused, in: query, description: New schedules start paused., schema: {type: boolean}}
+        - {name: set, in: query, description: A name under which what this import makes is remembered., schema: {type: string}}
+        - {name: prune, in: query, description: "Delete what imports of this `set` made that the document lacks.", schema: {type: boolean}}
+      requestBody: {required: true, content: *manifests}
+      responses:
+        <<: [*problems, *conflict, *overQuota]
+        "200": {description: "What was done, or would be.", headers: *replayed, content: {application/json: {schema: {$ref: "#/components/schemas/ImportReport"}}}}
+
   /v1/admin/workers:
     parameters: *identity
     get:
@@ -1498,6 +1537,52 @@ components:
     DataSourcePage:
       <<: *page
       properties: {items: {type: array, items: {$ref: "#/components/schemas/DataSource"}}, nextCursor: *nextCursor}
+
+    Manifest:
+      type: object
+      description: Each item has the fields that create such a thing. Keys may be in any letter case, and a top-level key that starts with `x-` is ignored.
+      properties:
+        schedules:
+          type: array
+          items:
+            type: object
+            required: [name]
+            properties:
+              name: {type: string}
+              savedQuery: {type: string, description: "The name of a saved query, in place of `savedQueryId`."}
+              paused: {type: boolean, description: "True pauses an active schedule. False resumes only one that an import paused."}
+        savedQueries: &named {type: array, items: {type: object, required: [name], properties: {name: {type: string}}}}
+        workflows: *named
+        calendars: *named
+    ImportReport:
+      type: object
+      additionalProperties: false
+      required: [dryRun, created, updated, deleted, unchanged, changes]
+      properties:
+        dryRun: {type: boolean}
+        created: {type: integer}
+        updated: {type: integer}
+        deleted: {type: integer}
+        unchanged: {type: integer}
+        changes:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [action, kind, name]
+            properties:
+              action: {type: string, enum: [CREATE, UPDATE, DELETE]}
+              kind: {type: string, enum: [schedule, saved query, workflow, calendar]}
+              name: {type: string}
+              fields:
+                type: array
+                description: "What an update changes. `from` or `to` is absent where the field is at its default."
+                items: {type: object, additionalProperties: false, required: [field], properties: {field: {type: string}, from: *anyValue, to: *anyValue}}
+              note: {type: string, description: "What `fields` cannot show, such as a new secret."}
+              webhooks:
+                type: array
+                description: The signing secrets that were generated. They are shown only this once.
+                items: {type: object, additionalProperties: false, required: [url, secret], properties: {url: {type: string}, secret: {type: string}}}
 
     Workers:
       <<: *object

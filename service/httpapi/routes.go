@@ -126,6 +126,8 @@ var routes = []route{
 	on(remove, "/data-sources/:name", func(r *request) (reply, error) { return noContent(r.DeleteSource(r.ctx, r.caller, r.name)) }),
 	enquiry("/data-sources/:name/test", func(r *request) (reply, error) { return ok(r.TestSource(r.ctx, r.caller, r.name, r.body)) }),
 
+	exportRoute, importRoute,
+
 	on(get, "/admin/workers", func(r *request) (reply, error) { return ok(r.WorkerCount(r.ctx, r.caller)) }),
 	on(put, "/admin/workers", func(r *request) (reply, error) { return ok(r.SetWorkerCount(r.ctx, r.caller, r.body)) }),
 	on(get, "/admin/tenants/:name", func(r *request) (reply, error) { return ok(r.Tenant(r.ctx, r.caller, schedule.TenantID(r.name))) }),
@@ -172,6 +174,9 @@ func orYAML(serve func(*request) (reply, error)) func(*request) (reply, error) {
 	return func(r *request) (_ reply, err error) {
 		if r.body, err = manifest.ToJSON(r.body); err != nil {
 			return reply{}, err
+		}
+		if string(r.body) == "null" { // it was empty, so each missing field is to be blamed
+			r.body = nil
 		}
 		return serve(r)
 	}

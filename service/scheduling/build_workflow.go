@@ -100,6 +100,10 @@ func (b *builder) workflow(name string, choice schedule.WorkflowChoice) *workflo
 			return nil
 		}
 		b.chosen = &chosenWorkflow{Workflow: found}
+		for _, source := range found.DataSources { // an old version does not keep them from being deleted
+			_, err := b.Store.Source(b.ctx, b.tenant.ID, source)
+			b.found(err, field, ", and that version of the workflow uses it; choose a newer one")
+		}
 	}
 	definition, err := b.chosen.load()
 	b.fatal = cmp.Or(b.fatal, err)

@@ -1,7 +1,6 @@
 package scheduling
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/google/uuid"
@@ -35,17 +34,9 @@ func (s *Service) reviseFollowers(c *change, edit sharedEdit) error {
 		if !edit.follows(follower.Statement) { // it was edited before the lock
 			continue
 		}
-		if err := c.mayChangeThrough(follower, edit.kind); err != nil {
+		definition, err := s.followerOf(c, follower, edit)
+		if err != nil {
 			return err
-		}
-		b := s.builderFor(c)
-		b.old = follower.Definition
-		edit.supply(b)
-		definition, err := b.rebuild()
-		if schedule.CodeOf(err) == schedule.Invalid {
-			return schedule.FieldErrorf(schedule.Conflict, edit.field, "the schedule %q could no longer run (%v); edit it first", follower.Name, err)
-		} else if err != nil {
-			return fmt.Errorf("revise schedule %s: %w", follower.ID, err)
 		}
 		c.Edit(follower, definition, c.caller.User.ID)
 	}

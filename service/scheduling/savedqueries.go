@@ -47,8 +47,7 @@ func viewSavedQuery(q *schedule.SavedQuery) SavedQueryView {
 // CreateSavedQuery saves a statement for schedules to share.
 func (s *Service) CreateSavedQuery(ctx context.Context, caller schedule.Caller, body []byte) (view SavedQueryView, err error) {
 	err = s.change(ctx, caller, schedule.Editor, func(c *change) error {
-		blank := schedule.SavedQuery{ID: schedule.NewID(), Tenant: caller.Tenant, Owner: caller.User.ID, Engine: s.defaultEngine(caller.Tenant), CreatedAt: c.Now}
-		query, err := s.reviseSavedQuery(c, blank, Edit{Body: body})
+		query, err := s.reviseSavedQuery(c, s.blankSavedQuery(c), Edit{Body: body})
 		if err != nil {
 			return err
 		}
