@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 
 // CreateSchedule saves a new schedule, without contacting its engine.
 func (s *Service) CreateSchedule(ctx context.Context, caller schedule.Caller, body []byte) (ScheduleView, error) {
+	if view, err := s.createInGroup(caller, body); !errors.Is(err, errAlone) {
+		return view, err
+	}
 	var created *schedule.Schedule
 	var b *builder
 	err := s.change(ctx, caller, schedule.Editor, func(c *change) error {
@@ -134,7 +138,7 @@ func (c *change) holdShared(id uuid.UUID, body []byte) error {
 			return err
 		}
 	}
-	for _, name := range []string{draftOf(present.Definition).WorkflowName, input.Line(new(schedule.FieldErrors), "", draft.WorkflowName, maxName)} {
+	for _, name := range []string{draftOf(present.Definition).WorkflowName, strings.TrimSpace(draft.WorkflowName)} {
 		if name == "" {
 			continue
 		}

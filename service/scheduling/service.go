@@ -33,6 +33,7 @@ type Service struct {
 	knownUsers *lru.Cache[userKey, string]
 	trials     *trialCounts
 	turns      *turns
+	creations  *creations
 	// inTransaction is set if Store is a transaction, which already has its turn.
 	inTransaction bool
 }
@@ -45,7 +46,7 @@ type userKey struct {
 // New returns a service.
 func New(config Config) *Service {
 	knownUsers, _ := lru.New[userKey, string](10_000) // only a size below 1 is an error
-	return &Service{Config: config, knownUsers: knownUsers, turns: newTurns(), trials: &trialCounts{running: map[schedule.TenantID]int{}}}
+	return &Service{Config: config, knownUsers: knownUsers, turns: newTurns(), creations: &creations{}, trials: &trialCounts{running: map[schedule.TenantID]int{}}}
 }
 
 // Recognize notes a caller's mail address and claims, so that a schedule can later be handed to them.
