@@ -3,7 +3,6 @@ package repository
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,8 +23,9 @@ func (s *Store) Executions(ctx context.Context, tenant schedule.TenantID, filter
 	if filter.Text == "" || filter.Schedule != uuid.Nil {
 		return h.read(ctx)
 	}
-	where := s.picking(tenant, schedule.Filter{Text: filter.Text})
-	matching, err := selectValues[uuid.UUID](ctx, s, `SELECT s.id FROM schedules s`+where.String()+limitOf(fewSchedules+1), where.args...)
+	matching, err := byName(ctx, s, tenant, schedule.Filter{Text: filter.Text}, fewSchedules+1, func(picked statement) ([]uuid.UUID, error) {
+		return selectValues[uuid.UUID](ctx, s, `SELECT id FROM (`+picked.text+`) AS s`, picked.args...)
+	})
 	if err != nil || len(matching) == 0 {
 		return nil, err
 	}
@@ -48,12 +48,6 @@ type historySearch struct {
 	limit int
 }
 
-// statement is SQL with its arguments.
-type statement struct {
-	text string
-	args []any
-}
-
 func (h historySearch) read(ctx context.Context) ([]*schedule.Execution, error) {
 	parts := h.parts()
 	whole := parts[0]
@@ -65,26 +59,39 @@ func (h historySearch) read(ctx context.Context) ([]*schedule.Execution, error) 
 	return executionColumns.read(ctx, h.store, whole.text, whole.args...)
 }
 
+// indexPair starts the names of two indexes, which end in by_tenant and by_schedule.
+type indexPair string
+
+const (
+	anyExecution  indexPair = "executions_"
+	setbacks      indexPair = "executions_setbacks_"
+	displacedOnes indexPair = "executions_displaced_"
+)
+
+func (s *Store) executionsBy(pair indexPair, key string) string {
+	return `executions e` + s.hint(`INDEXED BY `+string(pair)+`by_`+key)
+}
+
 // parts have no execution in common.
 func (h historySearch) parts() (parts []statement) {
 	if len(h.Statuses) == 0 {
-		parts = append(parts, h.newest(h.inPlace()))
+		parts = append(parts, h.newest(anyExecution, h.inPlace()))
 	}
 	for _, status := range h.Statuses {
 		where := h.inPlace()
 		switch {
 		case isSetback(status):
 			where.add(oneOf("e.setback", []schedule.ExecutionStatus{status}))
-			parts = append(parts, h.newest(where))
+			parts = append(parts, h.newest(setbacks, where))
 		case status.Ended():
 			where.add(oneOf("e.status", []schedule.ExecutionStatus{status}))
-			parts = append(parts, h.newest(where))
+			parts = append(parts, h.newest(anyExecution, where))
 		default:
 			parts = append(parts, h.unfinished(where, status))
 		}
 	}
 	if !h.From.IsZero() || !h.To.IsZero() {
-		parts = append(parts, h.newest(h.displaced()))
+		parts = append(parts, h.newest(displacedOnes, h.displaced()))
 	}
 	return parts
 }
@@ -141,44 +148,45 @@ func (h historySearch) addOwner(where *conditions, scheduleID string, args ...an
 }
 
 // newest walks an index of the tenant's executions, or of a schedule's, from its newest entry.
-func (h historySearch) newest(where *conditions) statement {
+func (h historySearch) newest(pair indexPair, where *conditions) statement {
 	if h.few != nil {
-		return h.newestOfFew(where)
+		return h.newestOfFew(h.store.executionsBy(pair, "schedule"), where)
 	}
-	key := `e.tenant_id`
+	key := "tenant"
 	if h.Schedule != uuid.Nil {
-		key = `e.schedule_id`
+		key = "schedule"
 		where.add(isOnly(key, "?"), h.Schedule, h.Schedule)
 		h.addOwner(where, "?", h.Schedule)
 	} else {
 		where.add(isOnly(key, "?"), h.tenant, h.tenant)
 		h.addOwner(where, "e.schedule_id")
 	}
-	return statement{`SELECT ` + executionList + ` FROM executions e` + where.String() + newestFirst(key) + limitOf(h.limit), where.args}
+	return statement{`SELECT ` + executionList + ` FROM ` + h.store.executionsBy(pair, key) + where.String() + newestFirst(key) + limitOf(h.limit), where.args}
 }
 
 // isOnly is an equality that PostgreSQL does not see through. With newestFirst, that holds it to the key's own index.
 // Otherwise, where one key has most of the rows, it looks for any other's by walking the whole table in id order.
-func isOnly(key, value string) string { return key + ` IN (` + value + `, ` + value + `)` }
+func isOnly(key, value string) string { return `e.` + key + `_id IN (` + value + `, ` + value + `)` }
 
-func newestFirst(key string) string { return ` ORDER BY ` + key + ` DESC, e.id DESC` }
+func newestFirst(key string) string { return ` ORDER BY e.` + key + `_id DESC, e.id DESC` }
 
 // nthNewest is the id of one of schedule u's executions, from 0, or NULL if it has fewer.
-func nthNewest(where string, n int) string {
-	return `(SELECT e.id FROM executions e` + where + ` AND ` + isOnly("e.schedule_id", "u.id") + newestFirst("e.schedule_id") + ` LIMIT 1 OFFSET ` + strconv.Itoa(n) + `)`
+func nthNewest(fromWhere string, n int) string {
+	return `(SELECT e.id FROM ` + fromWhere + ` AND ` + isOnly("schedule", "u.id") + newestFirst("schedule") + nth(n) + `)`
 }
 
-// amongNewest is a condition that an execution is one of the newest count of schedule u's. It takes the arguments of where.
-func amongNewest(where string, count int) string {
-	return `e.schedule_id = u.id AND e.id >= coalesce(` + nthNewest(where, count-1) + `, '` + uuid.Nil.String() + `')`
+// amongNewest is a condition that an execution is one of the newest count of schedule u's. It takes the arguments of fromWhere.
+func amongNewest(fromWhere string, count int) string {
+	return `e.schedule_id = u.id AND e.id >= coalesce(` + nthNewest(fromWhere, count-1) + `, '` + uuid.Nil.String() + `')`
 }
 
 // newestOfFew reads a page from each of the schedules that ran last, as no other can be on it.
-func (h historySearch) newestOfFew(where *conditions) statement {
+func (h historySearch) newestOfFew(table string, where *conditions) statement {
+	fromWhere := table + where.String()
 	relation, ids := idColumn.relation(h.store, pointers(h.few))
-	latest := `(SELECT u.id FROM ` + relation + ` ORDER BY ` + nthNewest(where.String(), 0) + ` DESC NULLS LAST` + limitOf(h.limit) + `) AS u`
+	latest := `(SELECT u.id FROM ` + relation + ` ORDER BY ` + nthNewest(fromWhere, 0) + ` DESC NULLS LAST` + limitOf(h.limit) + `) AS u`
 	return statement{
-		`SELECT ` + executionList + ` FROM ` + latest + ` CROSS JOIN executions e` + where.String() + ` AND ` + amongNewest(where.String(), h.limit) + ` ORDER BY e.id DESC` + limitOf(h.limit),
+		`SELECT ` + executionList + ` FROM ` + latest + ` CROSS JOIN ` + fromWhere + ` AND ` + amongNewest(fromWhere, h.limit) + ` ORDER BY e.id DESC` + limitOf(h.limit),
 		slices.Concat(ids, where.args, where.args, where.args),
 	}
 }

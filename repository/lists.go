@@ -16,14 +16,84 @@ const isInactive = `s.status <> 'ACTIVE'`
 // limitOf spells the limit out, as PostgreSQL keeps no good plan for one that it cannot see.
 func limitOf(limit int) string { return ` LIMIT ` + strconv.Itoa(limit) }
 
-// Schedules implements [schedule.CatalogStore].
-func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter schedule.Filter, limit int) ([]*schedule.Schedule, error) {
-	where := s.picking(tenant, filter)
-	return s.readSchedules(ctx, `SELECT `+stateList+` FROM (SELECT s.id, s.name_key FROM schedules s`+where.String()+`
-		ORDER BY s.name_key`+limitOf(limit)+`) AS s CROSS JOIN schedule_states st WHERE st.id = s.id ORDER BY s.name_key`, where.args...)
+// nth picks one row, counting from 0.
+func nth(n int) string { return ` LIMIT 1 OFFSET ` + strconv.Itoa(n) }
+
+// statement is SQL with its arguments.
+type statement struct {
+	text string
+	args []any
+}
+
+// hint passes a clause about indexes to SQLite, which has no statistics to choose by.
+func (s *Store) hint(clause string) string {
+	if _, ok := s.dialect.(sqliteDialect); ok {
+		return " " + clause
+	}
+	return ""
 }
 
 var stateList = stateColumns.list("st.")
+
+// Schedules implements [schedule.CatalogStore].
+func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter schedule.Filter, limit int) ([]*schedule.Schedule, error) {
+	return byName(ctx, s, tenant, filter, limit, func(picked statement) ([]*schedule.Schedule, error) {
+		return s.readSchedules(ctx, `SELECT `+stateList+` FROM (`+picked.text+`) AS s CROSS JOIN schedule_states st WHERE st.id = s.id ORDER BY s.name_key`, picked.args...)
+	})
+}
+
+// byName gives read statements that select the id and name_key of the first schedules that a filter picks.
+// Going down the names is quickest if many match. If few do and no index finds them, it is several times
+// slower than reading the table as it lies, so that takes over once the first names have not filled the page.
+func byName[T any](ctx context.Context, s *Store, tenant schedule.TenantID, filter schedule.Filter, limit int, read func(picked statement) ([]T, error)) ([]T, error) {
+	const selectNames, firstNames = `SELECT s.id, s.name_key FROM schedules s`, 2000
+	where := s.picking(tenant, filter)
+	var turning []string
+	if filter.IDs == nil && filter.Names == nil && (filter.Text != "" || slices.Contains(filter.Statuses, schedule.Active)) {
+		all := s.picking(tenant, schedule.Filter{AfterName: filter.AfterName})
+		var err error
+		turning, err = selectValues[string](ctx, s, `SELECT s.name_key FROM schedules s`+all.String()+` ORDER BY s.name_key`+nth(firstNames+limit), all.args...)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if turning != nil {
+		where.add(`s.name_key <= ?`, turning[0])
+	}
+	found, err := read(statement{selectNames + s.hint(indexFor(filter)) + where.String() + ` ORDER BY s.name_key` + limitOf(limit), where.args})
+	if err != nil || turning == nil || len(found) == limit {
+		return found, err
+	}
+	filter.AfterName = turning[0]
+	where = s.picking(tenant, filter)
+	// Ordering by an expression keeps PostgreSQL from going down the names.
+	rest, err := read(statement{selectNames + s.hint(`NOT INDEXED`) + where.String() + ` ORDER BY s.name_key || ''` + limitOf(limit-len(found)), where.args})
+	return append(found, rest...), err
+}
+
+// indexFor names the index for a filter that SQLite would otherwise serve by going down all of the names.
+func indexFor(filter schedule.Filter) string {
+	switch {
+	case filter.IDs != nil:
+		return `INDEXED BY sqlite_autoindex_schedules_1`
+	case filter.Names != nil:
+		return ``
+	case filter.SavedQuery != uuid.Nil:
+		return `INDEXED BY schedules_by_saved_query`
+	case filter.Workflow != uuid.Nil:
+		return `INDEXED BY schedules_by_workflow`
+	case filter.Failing || filter.AutoDisabled:
+		return `INDEXED BY schedules_failing`
+	case picksOnlyInactive(filter):
+		return `INDEXED BY schedules_inactive`
+	default:
+		return ``
+	}
+}
+
+func picksOnlyInactive(filter schedule.Filter) bool {
+	return len(filter.Statuses) > 0 && !slices.Contains(filter.Statuses, schedule.Active)
+}
 
 func (s *Store) picking(tenant schedule.TenantID, filter schedule.Filter) *conditions {
 	var where conditions
@@ -36,7 +106,7 @@ func (s *Store) picking(tenant schedule.TenantID, filter schedule.Filter) *condi
 		where.add(among, args...)
 	}
 	if len(filter.Statuses) > 0 {
-		if where.add(oneOf("s.status", filter.Statuses)); !slices.Contains(filter.Statuses, schedule.Active) {
+		if where.add(oneOf("s.status", filter.Statuses)); picksOnlyInactive(filter) {
 			where.add(isInactive)
 		}
 	}

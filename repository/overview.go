@@ -29,7 +29,7 @@ func (s *Store) Survey(ctx context.Context, tenant schedule.TenantID, now time.T
 
 // byIndex holds PostgreSQL's planner to index lookups, as a transaction does. SQLite needs no telling, and has one writer to spare.
 func (s *Store) byIndex(ctx context.Context, read func(*Store) error) error {
-	if s.reader != s.writer {
+	if _, ok := s.dialect.(sqliteDialect); ok {
 		return read(s)
 	}
 	return s.transact(ctx, read)
@@ -121,12 +121,12 @@ func (cs columns[T]) only(names ...string) columns[T] {
 
 // RecentExecutions implements [schedule.OverviewStore].
 func (s *Store) RecentExecutions(ctx context.Context, tenant schedule.TenantID, schedules []uuid.UUID, each int) (map[uuid.UUID][]*schedule.Execution, error) {
-	const where = ` WHERE ` + isVisible
+	visible := s.executionsBy(anyExecution, "schedule") + ` WHERE ` + isVisible
 	recent, now := make(map[uuid.UUID][]*schedule.Execution, len(schedules)), time.Now().UnixMicro()
 	return recent, s.byIndex(ctx, func(s *Store) error {
 		relation, args := idColumn.relation(s, pointers(sortedIDs(schedules)))
-		found, err := outcomeColumns.read(ctx, s, `SELECT `+outcomeColumns.list("e.")+` FROM `+relation+` CROSS JOIN executions e`+where+`
-			AND `+amongNewest(where, each)+` AND (SELECT s.tenant_id FROM schedules s WHERE s.id = u.id) = ? ORDER BY e.id`, append(args, now, now, tenant)...)
+		found, err := outcomeColumns.read(ctx, s, `SELECT `+outcomeColumns.list("e.")+` FROM `+relation+` CROSS JOIN `+visible+`
+			AND `+amongNewest(visible, each)+` AND (SELECT s.tenant_id FROM schedules s WHERE s.id = u.id) = ? ORDER BY e.id`, append(args, now, now, tenant)...)
 		for _, e := range found {
 			recent[e.Schedule] = append(recent[e.Schedule], e)
 		}
