@@ -56,8 +56,13 @@ func (h historySearch) read(ctx context.Context) ([]*schedule.Execution, error) 
 		whole.text = strings.Join(texts, ` UNION ALL `) + ` ORDER BY id DESC` + limitOf(h.limit)
 		whole.args = slices.Concat(mapped(parts, func(part statement) []any { return part.args })...)
 	}
+	if h.hasSpan() {
+		whole.args = h.store.plannedAfresh(whole.args)
+	}
 	return executionColumns.read(ctx, h.store, whole.text, whole.args...)
 }
+
+func (h historySearch) hasSpan() bool { return !h.From.IsZero() || !h.To.IsZero() }
 
 // indexPair starts the names of two indexes, which end in by_tenant and by_schedule.
 type indexPair string
@@ -90,7 +95,7 @@ func (h historySearch) parts() (parts []statement) {
 			parts = append(parts, h.unfinished(where, status))
 		}
 	}
-	if !h.From.IsZero() || !h.To.IsZero() {
+	if h.hasSpan() {
 		parts = append(parts, h.newest(displacedOnes, h.displaced()))
 	}
 	return parts
@@ -115,7 +120,7 @@ func (h historySearch) common() *conditions {
 // inPlace finds a span of slots by the ids that were made about then.
 func (h historySearch) inPlace() *conditions {
 	where := h.common()
-	if !h.From.IsZero() || !h.To.IsZero() {
+	if h.hasSpan() {
 		first, last := uuid.Nil, h.Before
 		if from := h.From.Add(-displacedBeyond); from.Unix() > 0 {
 			first = firstIDAt(from)

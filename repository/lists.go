@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 
 	"qsched/service/schedule"
 )
@@ -31,6 +32,14 @@ func (s *Store) hint(clause string) string {
 		return " " + clause
 	}
 	return ""
+}
+
+// plannedAfresh has PostgreSQL plan a statement for its arguments. A plan that is kept cannot tell a narrow range from a wide one.
+func (s *Store) plannedAfresh(args []any) []any {
+	if _, ok := s.dialect.(postgres); ok {
+		return slices.Concat([]any{pgx.QueryExecModeCacheDescribe}, args)
+	}
+	return args
 }
 
 var stateList = stateColumns.list("st.")
@@ -67,7 +76,7 @@ func byName[T any](ctx context.Context, s *Store, tenant schedule.TenantID, filt
 	filter.AfterName = turning[0]
 	where = s.picking(tenant, filter)
 	// Ordering by an expression keeps PostgreSQL from going down the names.
-	rest, err := read(statement{selectNames + s.hint(`NOT INDEXED`) + where.String() + ` ORDER BY s.name_key || ''` + limitOf(limit-len(found)), where.args})
+	rest, err := read(statement{selectNames + s.hint(`NOT INDEXED`) + where.String() + ` ORDER BY s.name_key || ''` + limitOf(limit-len(found)), s.plannedAfresh(where.args)})
 	return append(found, rest...), err
 }
 

@@ -56,7 +56,8 @@ var statusCounts = columns[statusCount]{
 // countStatuses works out the active schedules, which have no index, from the tenant's total.
 func (v surveyor) countStatuses(ctx context.Context) error {
 	counts, err := statusCounts.read(ctx, v.Store, `SELECT 'ACTIVE', schedules FROM tenants WHERE id = ?
-		UNION ALL SELECT s.status, count(*) FROM schedules s WHERE s.tenant_id = ? AND `+isInactive+` GROUP BY s.status`, v.tenant, v.tenant)
+		UNION ALL SELECT s.status, count(*) FROM schedules s`+v.hint(`INDEXED BY schedules_inactive`)+`
+		WHERE s.tenant_id = ? AND `+isInactive+` GROUP BY s.status`, v.tenant, v.tenant)
 	v.found.Statuses = map[schedule.Status]int64{}
 	for _, c := range counts {
 		if v.found.Statuses[c.status] += c.count; c.status != schedule.Active {
@@ -67,7 +68,7 @@ func (v surveyor) countStatuses(ctx context.Context) error {
 }
 
 func (v surveyor) findFailing(ctx context.Context) error {
-	count, err := selectValues[int64](ctx, v.Store, `SELECT count(*) FROM schedules WHERE tenant_id = ? AND failing`, v.tenant)
+	count, err := selectValues[int64](ctx, v.Store, `SELECT count(*) FROM schedules`+v.hint(`INDEXED BY schedules_failing`)+` WHERE tenant_id = ? AND failing`, v.tenant)
 	if err != nil || count[0] == 0 {
 		return err
 	}
@@ -90,7 +91,7 @@ func (v surveyor) findUpcoming(ctx context.Context) (err error) {
 		return err
 	}
 	v.found.Sample, err = v.readSchedules(ctx, selectStates+` WHERE st.id IN (
-		SELECT s.id FROM schedules s WHERE s.tenant_id = ? ORDER BY `+atRandom+` LIMIT ?)`, v.tenant, v.limits.Sample)
+		SELECT s.id FROM schedules s`+v.hint(`INDEXED BY schedules_at_random`)+` WHERE s.tenant_id = ? ORDER BY `+atRandom+` LIMIT ?)`, v.tenant, v.limits.Sample)
 	return err
 }
 
