@@ -23,15 +23,13 @@ Ctrl-C stops the waiting (status 130) and leaves the backfill running; "qsched c
 		Example: `  qsched backfill "Daily revenue" --from 2026-03-01 --to 2026-03-31 --dry-run`,
 	}
 	body := object{}
-	for _, one := range []field{
+	addFields(command, body, []field{
 		{"from", "from", words, "the `TIME` or date of the first slot"},
 		{"to", "to", words, "the `TIME` or date of the last slot"},
 		{"dry-run", "dryRun", onOff, "list the slots, and run none"},
 		{"rerun", "rerun", onOff, "run the slots that have succeeded, too"},
 		{"force", "force", onOff, "run SQL that uses no slot value, and so does the same each time"},
-	} {
-		one.addTo(command, body)
-	}
+	}...)
 	noWait := noWaitFlag(command)
 	outputFlag(command)
 	return a.onSchedules(command, func(s *session, args []string) error {

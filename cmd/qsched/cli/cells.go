@@ -12,7 +12,7 @@ import (
 
 var statusColors = map[string]color{
 	string(schedule.Active): green, string(schedule.Paused): yellow, string(schedule.Disabled): red,
-	string(schedule.Queued): cyan, string(schedule.Running): cyan, string(schedule.Retrying): yellow,
+	string(schedule.Queued): cyan, string(schedule.Running): cyan, string(schedule.Retrying): yellow, string(schedule.StepWaiting): cyan,
 	string(schedule.Success): green, string(schedule.Failed): red, string(schedule.TimedOut): red, string(schedule.Unknown): red,
 }
 

@@ -22,11 +22,12 @@ func AddCommands(root *cobra.Command, signLocally LocalSigner) {
 		a.statusCommand(scheduling.Pause, "Stop schedules from running for now"),
 		a.statusCommand(scheduling.Resume, "Let paused schedules run again, from their next slots"),
 		a.statusCommand(scheduling.Disable, "Turn schedules off"),
-		a.statusCommand(scheduling.Enable, "Turn schedules on, and forget their runs of failures"),
+		a.statusCommand(scheduling.Enable, "Turn schedules on, and start counting their failures anew"),
 		a.deleteCommand(), nextCommand())
 	AddGroup(root, "Runs and results",
 		a.runCommand(), a.historyCommand(), a.resultCommand(), a.cancelCommand(), a.retryCommand(), a.backfillCommand())
-	AddGroup(root, "What schedules use", a.queriesCommand(), a.calendarsCommand(), a.sourcesCommand())
+	AddGroup(root, "Schedules as code", a.exportCommand(), a.diffCommand(), a.applyCommand())
+	AddGroup(root, "What schedules use", a.workflowsCommand(), a.queriesCommand(), a.calendarsCommand(), a.sourcesCommand())
 	root.AddCommand(versionCommand())
 }
 
@@ -65,6 +66,23 @@ func (a *app) calling(command *cobra.Command, run func(s *session, args []string
 func (a *app) open(command *cobra.Command) (*session, error) {
 	client, err := Connect(a.signLocally)
 	return &session{Client: client, printer: newPrinter(command), ctx: command.Context(), in: command.InOrStdin()}, err
+}
+
+// unlessInterrupted is for a read that only Ctrl-C can end early. The process is about to exit if it does.
+func (s *session) unlessInterrupted(read func() (string, error)) (string, error) {
+	var text string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-s.ctx.Done():
+		return "", s.ctx.Err()
+	}
 }
 
 // exitError ends the process with a status other than 1. With no message, it prints nothing.

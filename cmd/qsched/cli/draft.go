@@ -25,21 +25,21 @@ var (
 
 	timingFields = []field{
 		{"cron", "cronExpression", words, "run by a cron `EXPRESSION`, such as \"0 6 * * *\""},
-		{"repeat", "scheduleType", words, "run `daily`, weekly or monthly, from --start"},
+		{"repeat", "scheduleType", words, "run each `PERIOD` from --start: daily, weekly or monthly"},
 		{"start", "startTime", words, "the `TIME` of the first run, or before which there is none"},
+	}
+	otherFields = []field{
 		{"end", "endTime", words, "the `TIME` after which there is no run"},
 		timezoneField, dialectField,
 		{"calendar", "calendar", words, "skip the dates of the calendar with this `NAME`"},
 		{"max-runs", "maxRuns", whole, "complete after this many runs"},
-	}
-	otherFields = []field{
 		{"source", "dataSource", words, "run on the data source with this `NAME`"},
 		{"engine", "engineType", words, "run on the server's own `ENGINE`: trino or duckdb"},
 		{"catalog", "catalog", words, "the catalog of names that have none"},
 		{"schema", "schema", words, "the schema of names that have none"},
 		{"description", "description", words, "what the schedule is for"},
-		{"catch-up", "catchUp", words, "which overdue slots run: `latest`, all or none"},
-		{"overlap", "overlap", words, "when a run is still going: `skip`, queue, allow or replace"},
+		{"catch-up", "catchUp", words, "the `RULE` for overdue slots: latest, all or none"},
+		{"overlap", "overlap", words, "the `RULE` when a run is still going: skip, queue, allow or replace"},
 		{"timeout", "timeoutSeconds", seconds, "limit on each attempt (default 1h)"},
 		{"retries", "maxRetries", whole, "attempts after the first (default 3)"},
 		{"retry-delay", "retryDelaySeconds", seconds, "wait between attempts (default 1m)"},
@@ -47,7 +47,7 @@ var (
 		{"keep-days", "resultRetentionDays", whole, "days for which results are kept (default 30)"},
 		{"notify", "notificationEmails", words, "mail `ADDRESSES`, with commas between"},
 		{"notify-on-success", "notifyOnSuccess", onOff, "mail successes as well as failures"},
-		{"attach", "attachResult", words, "mail each result as `csv` or xlsx"},
+		{"attach", "attachResult", words, "mail each result in this `FORMAT`: csv or xlsx"},
 		{"paused", "paused", onOff, "do not run until resumed"},
 		{"owner", "owner", words, "the `USER` that it runs as; only an admin may set this"},
 	}
@@ -67,18 +67,17 @@ func (a *app) addDraftFlags(command *cobra.Command) *draftFlags {
 	f.StringVar(&d.savedQuery, "saved-query", "", "run the saved query with this `NAME`")
 	field{"workflow", "workflowName", words, "run the workflow with this `NAME`"}.addTo(command, d.body)
 	parameterFlag(command, d.parameters, "a value for {{NAME}}; may be repeated, or given a type: since:date=2031-03-01")
+	addFields(command, d.body, timingFields...)
 	f.Var(setter{"DURATION", d.setInterval}, "every", "run at an interval, such as 15m")
 	f.Var(setter{"TIME", d.setOnce}, "at", `run once, such as at "2031-03-01 09:00"`)
-	for _, one := range append(timingFields, otherFields...) {
-		one.addTo(command, d.body)
-	}
+	addFields(command, d.body, otherFields...)
 	f.StringVarP(&d.file, "file", "f", "", "take the whole schedule from a YAML or JSON `FILE`, such as one that a refused edit left")
 	outputFlag(command)
 
 	setsField(command, "sql-file", "queryText")
 	setsField(command, "saved-query", "savedQueryId")
 	setsField(command, "every", "intervalSeconds", "intervalMs")
-	setsField(command, "at", "startTime")
+	setsField(command, "at", "startTime", "scheduleType")
 	command.MarkFlagsMutuallyExclusive("sql", "sql-file", "saved-query", "workflow")
 	command.MarkFlagsMutuallyExclusive("cron", "every", "at", "repeat")
 	command.MarkFlagsMutuallyExclusive("at", "start")
@@ -106,9 +105,7 @@ func (d *draftFlags) setOnce(text string) error {
 
 // fields returns what the flags say, once files have been read and names looked up.
 func (d *draftFlags) fields(s *session) (object, error) {
-	if len(d.parameters) > 0 {
-		d.body["parameters"] = encode(d.parameters)
-	}
+	d.body.addParameters(d.parameters)
 	if d.sqlFile != "" {
 		sql, err := s.readText(d.sqlFile)
 		if err != nil {
@@ -141,32 +138,26 @@ func (s *session) readText(path string) (string, error) {
 		defer file.Close()
 		from = file
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), largest+1))
+	text, err := s.unlessInterrupted(func() (string, error) {
+		text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), largest+1))
+		return string(text), err
+	})
 	switch {
 	case err != nil:
 		return "", err
 	case len(text) > largest:
 		return "", fmt.Errorf("%s is over 64 MB, which is more than a server takes", path)
-	case !utf8.Valid(text):
+	case !utf8.ValidString(text):
 		return "", fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
 	default:
-		return strings.ReplaceAll(string(text), "\r\n", "\n"), nil
+		return strings.ReplaceAll(text, "\r\n", "\n"), nil
 	}
 }
 
 func (s *session) savedQueryID(nameOrID string) (uuid.UUID, error) {
-	name := strings.TrimSpace(nameOrID)
-	if id, err := uuid.Parse(name); err == nil {
+	if id, err := uuid.Parse(strings.TrimSpace(nameOrID)); err == nil {
 		return id, nil
 	}
-	queries, _, err := fetchList[scheduling.SavedQueryView](s, request{path: "/saved-queries", query: map[string]string{"q": name}}, int(noLimit))
-	for _, query := range queries {
-		if strings.EqualFold(query.Name, name) {
-			return query.ID, nil
-		}
-	}
-	if err != nil {
-		return uuid.Nil, err
-	}
-	return uuid.Nil, s.noSuch("saved query", "/saved-queries", nameOrID, "qsched queries")
+	query, err := named(s, "saved query", "/saved-queries", nameOrID, "qsched queries", func(v scheduling.SavedQueryView) string { return v.Name })
+	return query.ID, err
 }

@@ -17,6 +17,16 @@ type object map[string]json.RawMessage
 
 var null = json.RawMessage("null")
 
+func (o object) has(anyOf ...string) bool {
+	return slices.ContainsFunc(anyOf, func(name string) bool { return o[name] != nil })
+}
+
+// text is empty for a field that is absent, or is not text.
+func (o object) text(name string) (text string) {
+	_ = json.Unmarshal(o[name], &text)
+	return text
+}
+
 // encode is for this package's own values, which always have a JSON form.
 func encode[Value any](value Value) json.RawMessage {
 	encoded, err := json.Marshal(value)
@@ -90,6 +100,12 @@ func (f field) addTo(command *cobra.Command, body object) {
 	setsField(command, f.flag, f.name)
 }
 
+func addFields(command *cobra.Command, body object, fields ...field) {
+	for _, one := range fields {
+		one.addTo(command, body)
+	}
+}
+
 // setter is a flag that hands each of its values to a function.
 type setter struct {
 	valueName string
@@ -99,33 +115,3 @@ type setter struct {
 func (s setter) String() string        { return "" }
 func (s setter) Type() string          { return s.valueName }
 func (s setter) Set(text string) error { return s.set(text) }
-
-// parameterFlag gathers --param NAME[:TYPE]=VALUE. With no type, a value keeps the one that it has, or gets the one that it looks like.
-func parameterFlag(command *cobra.Command, parameters object, usage string) {
-	command.Flags().VarP(setter{"NAME=VALUE", func(text string) error {
-		key, value, ok := strings.Cut(text, "=")
-		if !ok {
-			return errors.New("write it as NAME=VALUE or NAME:TYPE=VALUE, such as days=7 or since:date=2031-03-01")
-		}
-		name, valueType, typed := strings.Cut(key, ":")
-		parameter := object{"value": encode(value)}
-		if typed {
-			parameter["type"] = encode(valueType)
-		} else if _, err := strconv.ParseFloat(value, 64); err == nil && json.Valid([]byte(value)) || value == "true" || value == "false" {
-			parameter["value"] = json.RawMessage(value)
-		}
-		parameters[strings.TrimSpace(name)] = encode(parameter)
-		return nil
-	}}, "param", "p", usage)
-	setsField(command, "param", "parameters")
-}
-
-func (o object) has(anyOf ...string) bool {
-	return slices.ContainsFunc(anyOf, func(name string) bool { return o[name] != nil })
-}
-
-// text is empty for a field that is absent, or is not text.
-func (o object) text(name string) (text string) {
-	_ = json.Unmarshal(o[name], &text)
-	return text
-}

@@ -40,9 +40,9 @@ func (s *session) schedule(nameOrID string) (*scheduling.ScheduleView, error) {
 	if found, err := withID[scheduling.ScheduleView](s, schedulePath, name); found != nil || err != nil {
 		return found, err
 	}
-	named, _, err := fetchList[*scheduling.ScheduleView](s, request{path: "/schedules", query: map[string]string{"name": name}}, 1)
-	if len(named) == 1 {
-		return named[0], nil
+	found, _, err := fetchList[*scheduling.ScheduleView](s, request{path: "/schedules", query: map[string]string{"name": name}}, 1)
+	if len(found) == 1 {
+		return found[0], nil
 	}
 	if err != nil && schedule.CodeOf(err) != schedule.Invalid {
 		return nil, err
@@ -66,6 +66,23 @@ func (s *session) schedules(namesOrIDs []string) (found []*scheduling.ScheduleVi
 		}
 	}
 	return found, nil
+}
+
+// named finds, in any letter case, an item of a short list that can be searched only by text.
+func named[View any](s *session, noun, path, name, listCommand string, nameOf func(View) string) (none View, err error) {
+	if name = strings.TrimSpace(name); name == "" {
+		return none, fmt.Errorf("the %s's name is blank", noun)
+	}
+	items, _, err := fetchList[View](s, request{path: path, query: map[string]string{"q": name}}, int(noLimit))
+	if err != nil {
+		return none, err
+	}
+	for _, item := range items {
+		if strings.EqualFold(nameOf(item), name) {
+			return item, nil
+		}
+	}
+	return none, s.noSuch(noun, path, name, listCommand)
 }
 
 // noSuch looks for a near miss. One slip leaves one end of a name whole, so it need not read every name.

@@ -75,6 +75,10 @@ func remark(e scheduling.ExecutionView) string {
 	if note == "" && e.Trigger != schedule.BySchedule {
 		note = strings.ToLower(string(e.Trigger))
 	}
-	note, _, _ = strings.Cut(note, "\n")
-	return note
+	return firstLine(note)
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
 }

@@ -61,6 +61,9 @@ func (a *app) listCommand() *cobra.Command {
 		if *statuses+*owner+first(args) != "" {
 			schedules.whenEmpty = "No schedule matches."
 		}
+		if s.signsLocally && variable("QSCHED_TENANT") == "" {
+			schedules.whenEmpty += "\nWith no QSCHED_TOKEN, these are the demo tenant's; QSCHED_TENANT names another."
+		}
 		return schedules.print(s, search, *most)
 	})
 }

@@ -22,13 +22,9 @@ func nextCommand() *cobra.Command {
   qsched next "0 0 12 L * ?" --after 2031-01-01 --count 12`,
 	}
 	body := object{}
-	for _, one := range []field{
-		timezoneField, dialectField,
-		{"count", "count", whole, "how many times to list (default 5)"},
-		{"after", "after", words, "list those after this `TIME` (default: now)"},
-	} {
-		one.addTo(command, body)
-	}
+	addFields(command, body, timezoneField, dialectField,
+		field{"count", "count", whole, "how many times to list (default 5)"},
+		field{"after", "after", words, "list those after this `TIME` (default: now)"})
 	suggest(command, "dialect", recurrence.Dialects)
 	outputFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -75,12 +71,16 @@ func (p *printer) slots(times []scheduling.Time, zone *time.Location) {
 func timingInWords(v scheduling.ScheduleView) string {
 	timing := schedule.Timing{
 		Type: schedule.Type(v.ScheduleType), Zone: v.Timezone, Cron: v.CronExpression, Dialect: recurrence.Dialect(v.CronDialect),
-		IntervalSeconds: input.Or(v.IntervalSeconds, 0), IntervalMs: input.Or(v.IntervalMs, 0), Anchor: time.Time(v.CreatedAt),
+		IntervalSeconds: input.Or(v.IntervalSeconds, 0), IntervalMs: input.Or(v.IntervalMs, 0), Anchor: time.Now(),
 	}
 	timing.Start, _ = time.Parse(time.RFC3339, v.StartTime)
 	table, err := timing.Timetable()
 	if err != nil {
 		return v.ScheduleType + " " + v.CronExpression
 	}
-	return table.Describe()
+	words := table.Describe()
+	if timing.Start.IsZero() { // then an interval's first slot is not in the view
+		words, _, _ = strings.Cut(words, ", starting")
+	}
+	return words
 }

@@ -32,11 +32,15 @@ type printer struct {
 }
 
 func newPrinter(command *cobra.Command) *printer {
-	p := &printer{out: command.OutOrStdout(), notes: command.ErrOrStderr(), format: tableFormat}
+	p := printerTo(command.OutOrStdout(), command.ErrOrStderr())
 	if flag := command.Flags().Lookup("output"); flag != nil {
 		p.format = flag.Value.String()
 	}
-	p.width = terminalWidth(p.out)
+	return p
+}
+
+func printerTo(out, notes io.Writer) *printer {
+	p := &printer{out: out, notes: notes, format: tableFormat, width: terminalWidth(out)}
 	p.colored = p.width > 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return p
 }
@@ -59,6 +63,10 @@ func show[View any](p *printer, view View, forPeople func()) error {
 		forPeople()
 		return nil
 	}
+	return printJSON(p, view)
+}
+
+func printJSON[View any](p *printer, view View) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

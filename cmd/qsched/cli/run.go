@@ -35,13 +35,16 @@ func (a *app) runCommand() *cobra.Command {
   qsched run "Daily revenue" --file revenue.xlsx
   qsched run "Daily revenue" -o json | jq .result.rows`,
 	}
-	w := addWatchFlags(command)
+	w, parameters := addWatchFlags(command), object{}
+	parameterFlag(command, parameters, "an input of the schedule's workflow, for this run only; may be repeated")
 	return a.onSchedules(command, func(s *session, args []string) error {
 		of, err := s.schedule(args[0])
 		if err != nil {
 			return err
 		}
-		return w.start(s, *of, post(schedulePath(of.ID)+"/trigger", nil))
+		body := object{}
+		body.addParameters(parameters)
+		return w.start(s, *of, post(schedulePath(of.ID)+"/trigger", encode(body)))
 	})
 }
 
@@ -95,23 +98,31 @@ func (w watch) start(s *session, of scheduling.ScheduleView, start request) erro
 	if err := s.await(&e); err != nil {
 		return stoppedWaiting("execution", e.ID, err)
 	}
-	if err := w.print(s, e); err != nil {
+	r, err := s.reportOn(e)
+	if err == nil {
+		s.noteSteps(r)
+		err = w.print(s, r)
+	}
+	if err != nil {
 		return fmt.Errorf("execution %s ended as %s, but: %w", e.ID, e.Status, err)
 	}
 	return s.outcome(of, e)
 }
 
 // print wraps a JSON result with its execution, so that a script has a document to read however that ended.
-func (w watch) print(s *session, e scheduling.ExecutionView) error {
+func (w watch) print(s *session, e report) error {
 	hasResult := !time.Time(e.ResultExpiresAt).IsZero()
 	if s.format != jsonFormat || w.file != "" {
-		if hasResult {
+		switch {
+		case hasResult:
 			return w.deliver(s, executionPath(e.ID))
-		}
-		if e.Status == schedule.Success && w.file != "" {
+		case e.Status == schedule.Success && w.file != "":
 			return fmt.Errorf("it stored no result, so %s was not written", w.file)
+		case e.Outputs != nil && s.format == tableFormat:
+			return s.printYAML(e.Outputs)
+		default:
+			return nil
 		}
-		return nil
 	}
 	var result io.Reader = strings.NewReader("null")
 	if hasResult {
@@ -127,7 +138,11 @@ func (w watch) print(s *session, e scheduling.ExecutionView) error {
 
 func (s *session) outcome(of scheduling.ScheduleView, e scheduling.ExecutionView) error {
 	if e.Status == schedule.Success {
-		s.note("%s succeeded in %s, with %s (execution %s).", of.Name, took(e.StartedAt, e.FinishedAt).text, count(input.Or(e.RowCount, 0), "row"), e.ID)
+		rows := ", with " + count(input.Or(e.RowCount, 0), "row")
+		if of.WorkflowName != "" && time.Time(e.ResultExpiresAt).IsZero() {
+			rows = ""
+		}
+		s.note("%s succeeded in %s%s (execution %s).", of.Name, took(e.StartedAt, e.FinishedAt).text, rows, e.ID)
 		return nil
 	}
 	cause := cmp.Or(failureInWords(e.Error), input.Or(e.Reason, "")) + placeOfError(of, e)

@@ -38,7 +38,7 @@ With no flags, it opens $EDITOR, where every field of the API can be set.`,
 			return s.saveFile(flags.file, createNamed)
 		case len(body) == 0:
 			starter := scheduling.Draft{Name: first(args)}
-			starter.QueryText, starter.CronExpression, starter.Timezone = "SELECT 1\n", "0 6 * * *", "UTC"
+			starter.QueryText, starter.CronExpression, starter.Timezone = "SELECT 1", "0 6 * * *", "UTC"
 			return s.saveFromEditor(starter, "create", create)
 		case !body.has("queryText", "savedQueryId", "workflowName"):
 			return errors.New("say what runs, with --sql, --sql-file, --saved-query or --workflow")
@@ -63,11 +63,12 @@ With no flags, it opens the whole schedule in $EDITOR. If the save is refused, w
 	field{"name", "name", words, "a new `NAME`"}.addTo(command, flags.body)
 	command.Flags().Var(setter{"NAME", func(name string) error { flags.parameters[name] = null; return nil }}, "drop-param", "remove a parameter")
 	return a.onSchedules(command, func(s *session, args []string) error {
-		body, err := flags.fields(s)
+		old, err := s.schedule(args[0])
 		if err != nil {
 			return err
 		}
-		old, err := s.schedule(args[0])
+		keepTypes(flags.parameters, old.Parameters)
+		body, err := flags.fields(s)
 		if err != nil {
 			return err
 		}

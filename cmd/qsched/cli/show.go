@@ -51,7 +51,7 @@ func (s *session) showSchedule(v scheduling.ScheduleView) error {
 			fact{"Owner", text(v.Owner)}, fact{"Source", text(cmp.Or(v.DataSource, v.EngineType))}, fact{"Policy", text(policyInWords(v))},
 			fact{"Notifies", text(v.NotificationEmails)}, fact{"Revision", text(fmt.Sprintf("%d, of %s", v.Revision, moment(v.UpdatedAt).text))},
 			fact{"Parameters", text(parameterLines(v.Parameters))},
-			fact{"Saved query", text(v.SavedQueryID)}, fact{"SQL", text(v.QueryText)},
+			fact{"Workflow", text(v.WorkflowName)}, fact{"Saved query", text(v.SavedQueryID)}, fact{"SQL", text(v.QueryText)},
 		)
 		if len(history.Items) > 0 {
 			s.say("")
@@ -100,14 +100,23 @@ func (s *session) showExecution(e scheduling.ExecutionView) error {
 	if err != nil {
 		return err
 	}
-	return show(s.printer, e, func() {
+	r, err := s.reportOn(e)
+	if err != nil {
+		return err
+	}
+	return show(s.printer, r, func() {
 		s.facts(
 			fact{"Execution", id(e.ID)}, fact{"Schedule", text(fmt.Sprintf("%s, revision %d", of.Name, e.Revision))},
 			fact{"Status", explained(status(e.Status), e.Reason)}, fact{"Trigger", text(e.Trigger)}, fact{"Run as", text(e.RunAs)},
 			fact{"Scheduled", moment(e.ScheduledAt)}, fact{"Through", moment(e.SkippedThrough)}, fact{"Started", moment(e.StartedAt)},
 			fact{"Took", took(e.StartedAt, e.FinishedAt)}, fact{"Rows", rowCount(e)}, fact{"Kept until", moment(e.ResultExpiresAt)},
 			fact{"Error", text(failureInWords(e.Error) + placeOfError(of, e))},
+			fact{"Outputs", text(cmp.Or(string(r.Outputs), r.OutputsWithheld))},
 		)
+		if len(r.Steps) > 0 {
+			s.say("")
+			stepListing.table(s.printer, r.Steps)
+		}
 		if len(e.Attempts) > 1 {
 			s.say("")
 			attemptListing.table(s.printer, e.Attempts)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -93,18 +94,9 @@ func (s *session) confirm(question string) error {
 		return errors.New("there is no terminal to ask at, so add --yes")
 	}
 	fmt.Fprintf(s.notes, "%s [y/N] ", harmless(question))
-	answered := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(s.in).ReadString('\n')
-		answered <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answered:
-		if answer != "y" && answer != "yes" {
-			return errors.New("the answer was not yes")
-		}
-		return nil
-	case <-s.ctx.Done():
-		return s.ctx.Err()
+	line, _ := s.unlessInterrupted(func() (string, error) { return bufio.NewReader(s.in).ReadString('\n') })
+	if answer := strings.ToLower(strings.TrimSpace(line)); answer != "y" && answer != "yes" {
+		return cmp.Or(s.ctx.Err(), errors.New("the answer was not yes"))
 	}
+	return nil
 }

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"qsched/service/schedule"
+	"qsched/service/scheduling"
+)
+
+// parameterFlag gathers --param NAME[:TYPE]=VALUE.
+func parameterFlag(command *cobra.Command, parameters object, usage string) {
+	command.Flags().VarP(setter{"NAME=VALUE", func(text string) (err error) {
+		key, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return errors.New("write it as NAME=VALUE or NAME:TYPE=VALUE, such as days=7 or since:date=2031-03-01")
+		}
+		name, valueType, _ := strings.Cut(key, ":")
+		parameters[strings.TrimSpace(name)], err = parameter(valueType, value)
+		return err
+	}}, "param", "p", usage)
+	setsField(command, "param", "parameters")
+}
+
+// parameter takes an untyped value for text, unless JSON would read it as a number, true or false. So 007 is text.
+func parameter(valueType, value string) (json.RawMessage, error) {
+	_, notNumber := strconv.ParseFloat(value, 64)
+	switch isJSON := json.Valid([]byte(value)); {
+	case strings.EqualFold(valueType, string(schedule.JSONValue)):
+		if !isJSON {
+			return nil, errors.New("the value is not JSON")
+		}
+		return typed(valueType, json.RawMessage(value)), nil
+	case valueType != "":
+		return typed(valueType, encode(value)), nil
+	case isJSON && notNumber == nil || value == "true" || value == "false":
+		return json.RawMessage(value), nil
+	default:
+		return encode(value), nil
+	}
+}
+
+func typed(valueType string, value json.RawMessage) json.RawMessage {
+	return encode(object{"type": encode(valueType), "value": value})
+}
+
+func (o object) addParameters(parameters object) {
+	if len(parameters) > 0 {
+		o["parameters"] = encode(parameters)
+	}
+}
+
+// keepTypes makes an untyped value stay a date, say, if it replaces one.
+func keepTypes(parameters object, stored scheduling.Parameters) {
+	for storedName, storedValue := range stored {
+		var was object
+		if json.Unmarshal(storedValue, &was) != nil || len(was) != 2 || !was.has("value") || was.text("type") == "" {
+			continue
+		}
+		for name, value := range parameters {
+			if strings.EqualFold(name, storedName) && value[0] != '{' && string(value) != string(null) {
+				parameters[name] = typed(was.text("type"), value)
+			}
+		}
+	}
+}
