@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"encoding/json"
 	"strconv"
 	"strings"
 
@@ -48,6 +49,7 @@ func (p patience) await(c *call, id uuid.UUID) (scheduling.ExecutionView, error)
 type triggering struct {
 	namedSchedule
 	patience
+	Parameters scheduling.Parameters `json:"parameters,omitempty" jsonschema:"Only for a schedule that runs a workflow: values that take the place of its own, in this run."`
 }
 
 func triggerSchedule(c *call, a triggering) (execution scheduling.ExecutionView, err error) {
@@ -55,7 +57,8 @@ func triggerSchedule(c *call, a triggering) (execution scheduling.ExecutionView,
 	if err := cmp.Or(a.check(), err); err != nil {
 		return execution, err
 	}
-	if execution, err = c.Trigger(c.ctx, c.caller, found.ID, nil); err != nil || a.WaitSeconds == 0 {
+	body, _ := json.Marshal(scheduling.TriggerRequest{Parameters: a.Parameters})
+	if execution, err = c.Trigger(c.ctx, c.caller, found.ID, body); err != nil || a.WaitSeconds == 0 {
 		return execution, err
 	}
 	// The run is made, so a wait that fails must not pass for a trigger that did.

@@ -15,9 +15,9 @@ import (
 
 // A result goes into a model's context, so a reply holds only a little of it.
 const (
-	defaultRows = 100
-	maxRows     = 1000
-	maxRowBytes = 64 << 10
+	defaultRows  = 100
+	maxRows      = 1000
+	maxDataBytes = 64 << 10
 )
 
 type resultChoice struct {
@@ -55,7 +55,7 @@ func getResult(c *call, a resultChoice) (resultPart, error) {
 	}
 	defer result.Close()
 	part := resultPart{ExecutionID: result.Execution, RowCount: result.RowCount(), Columns: append([]schedule.Column{}, result.Columns()...)}
-	if part.Rows, err = schedule.WholeRows(result, offset, limit, maxRowBytes); err != nil {
+	if part.Rows, err = schedule.WholeRows(result, offset, limit, maxDataBytes); err != nil {
 		return resultPart{}, err
 	}
 	part.explainCut(offset, limit, c.PublicURL)
@@ -85,9 +85,9 @@ func (p *resultPart) explainCut(offset, limit int64, publicURL string) {
 	p.NextOffset = offset + max(shown, 1)
 	cut := fmt.Sprintf("These are rows %d to %d of %d", offset+1, offset+shown, p.RowCount)
 	if shown == 0 {
-		cut = fmt.Sprintf("Row %d of %d is left out, as it is over %d KiB by itself", offset+1, p.RowCount, maxRowBytes>>10)
+		cut = fmt.Sprintf("Row %d of %d is left out, as it is over %d KiB by itself", offset+1, p.RowCount, maxDataBytes>>10)
 	} else if shown < limit {
-		cut += fmt.Sprintf(", as no more fit in %d KiB", maxRowBytes>>10)
+		cut += fmt.Sprintf(", as no more fit in %d KiB", maxDataBytes>>10)
 	}
 	p.Note = fmt.Sprintf("%s. To go on, call again with this executionId and nextOffset. People can download it all at %s/executions/%s", cut, publicURL, p.ExecutionID)
 }

@@ -47,7 +47,7 @@ func New(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range slices.Concat(scheduleTools, executionTools) {
+	for _, t := range slices.Concat(scheduleTools, executionTools, workflowTools) {
 		described, err := t.describe(reference)
 		if err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -73,7 +74,11 @@ func taking[Arguments, View any](run func(*call, Arguments) (View, error)) actio
 		}
 		return run(c, arguments)
 	})
-	a.schema = func(reference) (*jsonschema.Schema, error) { return jsonschema.For[Arguments](nil) }
+	a.schema = func(reference) (*jsonschema.Schema, error) {
+		return jsonschema.For[Arguments](&jsonschema.ForOptions{
+			TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[scheduling.Parameters](): {Type: "object"}},
+		})
+	}
 	return a
 }
 
