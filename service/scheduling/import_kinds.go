@@ -15,6 +15,7 @@ import (
 	"qsched/service/input"
 	"qsched/service/manifest"
 	"qsched/service/schedule"
+	"qsched/service/sqltext"
 	"qsched/service/workflow"
 )
 
@@ -109,12 +110,27 @@ func (workflowKind) file(w *schedule.Workflow) ([]byte, error) {
 	}
 	draft := workflowDraftOf(w, definition)
 	for step := range definition.All() {
-		for name := range step.SecretHeaders {
-			step.SecretHeaders[name] = hiddenSecret
-		}
+		makePortable(step)
 	}
 	draft.Steps = encodeLegibly(definition.Steps)
 	return encodeLegibly(draft), nil
+}
+
+// makePortable hides a step's secrets, and leaves out what follows from its SQL and data source.
+func makePortable(step *workflow.Step) {
+	for name := range step.SecretHeaders {
+		step.SecretHeaders[name] = hiddenSecret
+	}
+	if step.SQL == "" {
+		return
+	}
+	parsed, err := sqltext.Parse(sqltext.Dialect(step.EngineType), step.SQL)
+	if err == nil && parsed.UnknownVerb() == "" && parsed.Writes() == (step.Access == string(schedule.Write)) {
+		step.Access = ""
+	}
+	if step.DataSource != "" {
+		step.EngineType = ""
+	}
 }
 
 func (workflowKind) revise(p *planner, stored *schedule.Workflow, item manifest.Item) (*schedule.Workflow, error) {
