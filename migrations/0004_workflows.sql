@@ -34,6 +34,13 @@ CREATE INDEX schedules_by_workflow ON schedules (workflow, workflow_version) WHE
 ALTER TABLE schedule_revisions ADD COLUMN workflow uuid;
 CREATE INDEX schedule_revisions_by_workflow ON schedule_revisions (workflow) WHERE workflow IS NOT NULL;
 
+-- A row for each workflow run that has ended, until its steps' outputs are removed.
+CREATE TABLE step_expiries (
+    execution_id uuid PRIMARY KEY REFERENCES executions (id) ON DELETE CASCADE,
+    expires_at   bigint NOT NULL
+);
+CREATE INDEX step_expiries_due ON step_expiries (expires_at);
+
 -- The check is deferred, as a trigger's parameters are written before its execution is.
 CREATE TABLE steps (
     execution_id uuid NOT NULL REFERENCES executions (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED,
@@ -45,10 +52,3 @@ CREATE TABLE steps (
     PRIMARY KEY (execution_id, key)
 );
 CREATE INDEX steps_in_order ON steps (execution_id, ordinal);
-
--- A row for each workflow run that has ended, until its steps' outputs are removed.
-CREATE TABLE step_expiries (
-    execution_id uuid PRIMARY KEY,
-    expires_at   bigint NOT NULL
-);
-CREATE INDEX step_expiries_due ON step_expiries (expires_at);

@@ -46,7 +46,7 @@ func (s *Store) LockWorkflow(ctx context.Context, tenant schedule.TenantID, name
 // workflow locks first and reads afterwards, so that it sees the version of an edit that it waited for.
 func (s *Store) workflow(ctx context.Context, tenant schedule.TenantID, name string, choice schedule.WorkflowChoice, lock string) (*schedule.Workflow, error) {
 	var where conditions
-	where.add(`w.tenant_id = ? AND w.name_key = ?`, tenant, fold(name))
+	where.add(`w.tenant_id = ? AND w.name_key = ?`, tenant, fold(schedule.Legible(name)))
 	if s.tx != nil {
 		if _, err := s.exec(ctx, `SELECT 1 FROM workflows w`+where.String()+s.locking(lock), where.args...); err != nil {
 			return nil, err

@@ -2,9 +2,11 @@ package scheduling
 
 import (
 	"math"
+	"strings"
 
 	"github.com/google/uuid"
 
+	"qsched/service/input"
 	"qsched/service/schedule"
 )
 
@@ -77,4 +79,31 @@ func (b *builder) rebuild() (*schedule.Definition, error) {
 		return nil, err
 	}
 	return b.definition(draft, b.old.Owner)
+}
+
+// holdShared share-locks the saved query or workflow that a schedule runs, and the one that its edit names.
+// They come before the schedule, as they do when one of them is edited.
+func (c *change) holdShared(id uuid.UUID, body []byte) error {
+	present, err := c.tx.Schedule(c.ctx, c.caller.Tenant, id)
+	if err != nil {
+		return err
+	}
+	var edited Draft
+	_ = input.Decode[ScheduleFacts](body, &edited, new(schedule.FieldErrors))
+	for _, draft := range []Draft{draftOf(present.Definition), edited} {
+		// What is wrong with the body, or with what it names, is reported when the edit is read.
+		if err := c.holdNamed(&draft); err != nil && schedule.CodeOf(err) != schedule.NotFound {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *change) holdNamed(draft *Draft) (err error) {
+	if query, invalid := uuid.Parse(strings.TrimSpace(draft.SavedQueryID)); invalid == nil {
+		_, err = c.tx.SavedQuery(c.ctx, c.caller.Tenant, query)
+	} else if draft.WorkflowName != "" {
+		_, err = c.tx.Workflow(c.ctx, c.caller.Tenant, strings.TrimSpace(draft.WorkflowName), schedule.WorkflowChoice{})
+	}
+	return err
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -117,36 +116,6 @@ func (s *Service) EditSchedule(ctx context.Context, caller schedule.Caller, id u
 		return ScheduleView{}, err
 	}
 	return b.viewSaved(locked), nil
-}
-
-// holdShared share-locks the saved query or workflow that a schedule runs, and the one that its edit names.
-// They come before the schedule, as they do when one of them is edited.
-func (c *change) holdShared(id uuid.UUID, body []byte) error {
-	present, err := c.tx.Schedule(c.ctx, c.caller.Tenant, id)
-	if err != nil {
-		return err
-	}
-	// What is wrong with the body or the id is reported when the edit is read.
-	var draft Draft
-	_ = input.Decode[ScheduleFacts](body, &draft, new(schedule.FieldErrors))
-	named, _ := uuid.Parse(strings.TrimSpace(draft.SavedQueryID))
-	for _, query := range slices.Compact([]uuid.UUID{present.Statement.SavedQuery, named}) {
-		if query == uuid.Nil {
-			continue
-		}
-		if _, err := c.tx.SavedQuery(c.ctx, c.caller.Tenant, query); err != nil && schedule.CodeOf(err) != schedule.NotFound {
-			return err
-		}
-	}
-	for _, name := range []string{draftOf(present.Definition).WorkflowName, strings.TrimSpace(draft.WorkflowName)} {
-		if name == "" {
-			continue
-		}
-		if _, err := c.tx.Workflow(c.ctx, c.caller.Tenant, name, schedule.WorkflowChoice{}); err != nil && schedule.CodeOf(err) != schedule.NotFound {
-			return err
-		}
-	}
-	return nil
 }
 
 func (b *builder) edit(c *change, locked *schedule.Schedule, edit Edit) error {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -64,11 +66,22 @@ func splitTyped(raw json.RawMessage) (schedule.ValueType, json.RawMessage) {
 
 // jsonValue spells equal values alike, so that one that is fetched and sent back is no change.
 func jsonValue(raw json.RawMessage) (schedule.Value, error) {
+	if err := checkNumbers(raw); err != nil {
+		return schedule.Value{}, err
+	}
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
 	var tree any
 	err := decoder.Decode(&tree)
 	return schedule.Value{Type: schedule.JSONValue, Text: string(encode(tree))}, err
+}
+
+// checkNumbers refuses JSON that would keep most clients from reading any list that held it.
+func checkNumbers(raw json.RawMessage) error {
+	if tooLarge, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(raw, new(any))); ok {
+		return fmt.Errorf("the %s is too large for JSON's readers; put it in quotes", input.Excerpt(tooLarge.Value))
+	}
+	return nil
 }
 
 // ParametersFrom returns the parameters that give a workflow this input, whatever it looks like.

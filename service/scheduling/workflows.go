@@ -61,6 +61,11 @@ func (s *Service) reviseWorkflow(c *change, w schedule.Workflow, edit Edit) (_ *
 	}
 	w.Description = input.Text(&b.bad, "description", draft.Description, maxDescription)
 	w.Label = input.Line(&b.bad, "label", string(draft.Label), maxName)
+	for field, value := range input.Members(encode(draft.Draft)) {
+		if err := checkNumbers(value); err != nil {
+			b.bad.Addf(field, "%v", err)
+		}
+	}
 	definition, err := workflow.Read(c.ctx, draft.Draft, setting, &b.bad)
 	if err := cmp.Or(err, b.err()); err != nil {
 		return nil, err

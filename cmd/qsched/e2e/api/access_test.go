@@ -46,7 +46,13 @@ func accessTable(t *testing.T, a *tenant) []access {
 		{"GET /v1/executions/{id}", viewers, 200, nil},
 		{"GET /v1/executions/{id}/result", owners, 200, nil},
 		{"GET /v1/executions/{id}/deliveries", viewers, 200, nil},
+		{"GET /v1/executions/{id}/steps", viewers, 200, nil},
 		{"GET /v1/backfills/{id}", viewers, 200, nil},
+		{"GET /v1/backfills/{id}/deliveries", viewers, 200, nil},
+		{"GET /v1/workflows", viewers, 200, nil},
+		{"GET /v1/workflows/{name}", viewers, 200, nil},
+		{"GET /v1/workflows/{name}/versions", viewers, 200, nil},
+		{"GET /v1/workflows/{name}/versions/{version}", viewers, 200, nil},
 		{"GET /v1/saved-queries", viewers, 200, nil},
 		{"GET /v1/saved-queries/{id}", viewers, 200, nil},
 		{"GET /v1/saved-queries/{id}/revisions", viewers, 200, nil},
@@ -54,6 +60,7 @@ func accessTable(t *testing.T, a *tenant) []access {
 		{"GET /v1/calendars/{name}", viewers, 200, nil},
 		{"GET /v1/data-sources", viewers, 200, nil},
 		{"GET /v1/data-sources/{name}", viewers, 200, nil},
+		{"GET /v1/export", viewers, 200, nil},
 		{"GET /v1/admin/workers", operators, 200, nil},
 		{"GET /v1/admin/tenants/{id}", operators, 200, nil},
 
@@ -76,6 +83,9 @@ func accessTable(t *testing.T, a *tenant) []access {
 		{"POST /v1/saved-queries", editors, 201, object{"name": "new", "queryText": "SELECT 1"}},
 		{"PUT /v1/saved-queries/{id}", owners, 200, object{"name": "renamed", "queryText": "SELECT 2"}},
 		{"PATCH /v1/saved-queries/{id}", owners, 200, object{"queryText": "SELECT 3"}},
+		{"POST /v1/workflows", editors, 201, object{"name": "new", "steps": noWait}},
+		{"PUT /v1/workflows/{name}", owners, 200, object{"steps": noWait, "label": "stable"}},
+		{"PATCH /v1/workflows/{name}", owners, 200, object{"description": "does nothing"}},
 		{"POST /v1/calendars", editors, 201, object{"name": "new", "dates": []string{}}},
 		{"PUT /v1/calendars/{name}", owners, 200, object{"dates": []string{"2031-01-01"}}},
 		{"PATCH /v1/calendars/{name}", owners, 200, object{"description": "days off"}},
@@ -83,11 +93,13 @@ func accessTable(t *testing.T, a *tenant) []access {
 		{"PUT /v1/data-sources/{name}", admins, 200, source},
 		{"PATCH /v1/data-sources/{name}", admins, 200, object{"maxConcurrency": 2}},
 		{"POST /v1/data-sources/{name}/test", admins, 200, nil},
+		{"POST /v1/import", editors, 200, object{"schedules": []object{}}},
 		{"PUT /v1/admin/workers", operators, 200, object{"count": 64}},
 		{"PUT /v1/admin/tenants/{id}", operators, 200, object{"share": 2}},
 
 		{"DELETE /v1/schedules/{id}", owners, 204, nil},
 		{"DELETE /v1/saved-queries/{id}", owners, 204, nil},
+		{"DELETE /v1/workflows/{name}", owners, 204, nil},
 		{"DELETE /v1/calendars/{name}", owners, 204, nil},
 		{"DELETE /v1/data-sources/{name}", admins, 204, nil},
 	}
@@ -106,6 +118,7 @@ func (a *tenant) oneOfEach(t *testing.T) things {
 		"deliveries":    eventually(t, a.Client, execution+"/deliveries", "items.0.status", "SAVED_LOCALLY").Text("items.0.id"),
 		"backfills":     a.Post(path+"/backfill", leapDay).Want(202).Text("id"),
 		"saved-queries": idOf(location(a.Post("/v1/saved-queries", object{"name": uuid.NewString(), "queryText": "SELECT 1"}))),
+		"workflows":     a.workflow(nil),
 		"calendars":     idOf(location(a.Post("/v1/calendars", object{"name": uuid.NewString(), "dates": []string{}}))),
 		"data-sources": idOf(location(a.admin.Post("/v1/data-sources",
 			object{"name": uuid.NewString(), "engineType": "POSTGRES", "url": deadEnd(t).url("password")}))),
@@ -122,8 +135,13 @@ func (r access) kind() string {
 	return ""
 }
 
+func (r access) of(id string) (method, path string) {
+	method, path, _ = strings.Cut(placeholder.ReplaceAllString(strings.Replace(r.route, "{version}", "1", 1), "$1/"+id), " ")
+	return method, path
+}
+
 func (r access) call(c *e2e.Client, id string) e2e.Reply {
-	method, path, _ := strings.Cut(placeholder.ReplaceAllString(r.route, "$1/"+id), " ")
+	method, path := r.of(id)
 	if r.body == nil {
 		return c.Do(method, path, nil)
 	}
@@ -185,6 +203,8 @@ func showsStrangerNothing(t *testing.T, row access, stranger *e2e.Client, id str
 		if got.Status != 404 || string(got.Body) != strings.ReplaceAll(string(like.Body), absent, id) {
 			t.Errorf("%s, as another tenant: got %s, want a 404 like %s", row.route, got.Body, like.Body)
 		}
+	case row.route == "GET /v1/export":
+		expect(t, row.call(stranger, "").Want(200), "@values.@flatten", "[]")
 	case strings.HasPrefix(row.route, "GET"):
 		expect(t, row.call(stranger, ""), "items", "[]")
 	}

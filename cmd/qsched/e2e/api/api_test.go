@@ -26,7 +26,8 @@ var storeScenarios = []scenario{
 	everyRouteAndCaller, scheduleLifecycle, concurrentCreates, schedulePaging, scheduleFilters, executionFilters,
 	concurrentEdits, idempotentReplay, idempotencyScope, concurrentIdempotency, bulkByIDs, bulkInBatches, ownerLeaves,
 	scheduleQuota, inUseDeletes, savedQueryPropagation, hostileFields, hostileQueries, hostileBodies, distantTimes,
-	savedQueryAndScheduleEdits,
+	savedQueryAndScheduleEdits, calendarRights, backfillSummaries,
+	workflowVersions, schedulesFollowVersions, workflowAndScheduleEdits, workflowsInUse, stepsAndTheirOutputs, triggerParameters, runsOutliveTheirWorkflow,
 }
 
 func TestEmbedded(t *testing.T) {
@@ -37,6 +38,7 @@ func TestEmbedded(t *testing.T) {
 		sizeLimits, waitingQuota, suspension, mailDomains, sourceSecrets, badSources, webhookSecrets,
 		parameterTypes, badParameters, savedQueryRights, calendars, calendarFiles, queryTrials,
 		resultVisibility, changeOfOwner, resultFormats, missingResults, undeclaredParameters, savedQueryCopyLimit, misspeltVerbs, onlyTrueFaults,
+		workflowsInYAML, badWorkflows, workflowScheduleFields, workflowParameters,
 	}))
 }
 

@@ -29,3 +29,16 @@ func calendarFiles(t *testing.T, a *tenant) {
 	blames(t, upload.Do("PUT", path, "date\n2031-01-01"), "ical")
 	blames(t, upload.Post("/v1/calendars", file("20311225", "20311227")), "name")
 }
+
+func calendarRights(t *testing.T, a *tenant) {
+	path := location(a.Post("/v1/calendars", object{"name": "off", "dates": []string{"2091-01-01"}}))
+	a.create(object{"calendar": "off"})
+	patch(a.Client, path, object{"dates": []string{"2091-01-02"}}).Want(200)
+
+	theirs := location(a.colleague.Post("/v1/schedules", a.draft(object{"calendar": "off"})))
+	refused(t, patch(a.Client, path, object{"dates": []string{}}), 403, "runs as colleague")
+	expect(t, patch(a.Client, path, object{"description": "days off"}), "dates", `["2091-01-02"]`)
+	patch(a.admin, path, object{"dates": []string{"2091-01-03"}}).Want(200)
+	a.colleague.Do("DELETE", theirs, nil).Want(204)
+	patch(a.Client, path, object{"dates": []string{}}).Want(200)
+}

@@ -53,7 +53,7 @@ func hostileFields(t *testing.T, a *tenant) {
 		}
 	}
 	withstands(t, a.save(object{"queryText": "SELECT '\x00'"}))
-	for _, list := range []string{"schedules", "saved-queries", "calendars", "data-sources", "executions"} {
+	for _, list := range []string{"schedules", "saved-queries", "workflows", "calendars", "data-sources", "executions"} {
 		a.Get("/v1/" + list)
 	}
 }
@@ -71,7 +71,8 @@ func hostileQueries(t *testing.T, a *tenant) {
 			withstands(t, row.call(caller, url.PathEscape(value)))
 			for _, parameter := range e2e.Document().Paths.Value(path).Get.Parameters {
 				query := url.Values{parameter.Value.Name: {value}}
-				withstands(t, caller.Do("GET", placeholder.ReplaceAllString(path, "$1/"+own[row.kind()])+"?"+query.Encode(), nil))
+				_, target := row.of(own[row.kind()])
+				withstands(t, caller.Do("GET", target+"?"+query.Encode(), nil))
 			}
 		}
 	}

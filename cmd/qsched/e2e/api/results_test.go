@@ -75,3 +75,12 @@ func missingResults(t *testing.T, a *tenant) {
 	refused(t, a.Do("GET", execution+"/result", nil), 404, "CANCELLED")
 	expect(t, a.Post(execution+"/retry", nil), "retryOf", idOf(execution), "scheduledAt", a.Get(execution).Text("scheduledAt"))
 }
+
+func backfillSummaries(t *testing.T, a *tenant) {
+	path := a.create(nil)
+	for _, day := range []string{"2020-02-29", "2024-02-29"} {
+		backfill := a.Post(path+"/backfill", object{"from": day, "to": day, "force": true}).Want(202).Header.Get("Location")
+		sent := eventually(t, a.viewer, backfill+"/deliveries", "items.#.status", `["SAVED_LOCALLY"]`)
+		expect(t, sent, "items.0.event", "BACKFILL_ENDED", "items.0.recipient", "owner@example.com")
+	}
+}

@@ -165,6 +165,7 @@ func scheduleFilters(t *testing.T, a *tenant) {
 		"": "abcd", "status=paused": "b", "status=ACTIVE,disabled": "acd", "status=paused&status=disabled": "bd", "owner=colleague": "c",
 		"q=REVENUE": "bc", "q=revenue&owner=owner": "b", "q=%25": "a", "q=_": "b", "q=%5C": "d", "q=" + url.QueryEscape("überblick"): "a",
 		"autoDisabled=true": "d", "autoDisabled=false": "abcd", "q=nothing": "",
+		"name=B_Revenue": "b", "name=revenue": "", "failing=true": "d",
 	} {
 		var initials strings.Builder
 		for _, name := range texts(a.Get("/v1/schedules?"+query), "items.#.name") {
@@ -217,7 +218,7 @@ func previews(t *testing.T, a *tenant) {
 func onlyTrueFaults(t *testing.T, a *tenant) {
 	blames(t, a.save(object{"cronExpression": nil, "intervalSeconds": "5m"}), "intervalSeconds")
 	blames(t, a.save(object{"webhooks": []int{1}}), "webhooks[0]")
-	refused(t, a.save(object{"workflowName": "nightly"}), 422, "workflows are not available")
+	refused(t, a.save(object{"workflowName": "nightly"}), 422, "not both")
 	refused(t, a.Post(bulk, object{"action": "pause"}), 422, "it is required, unless filter")
 	refused(t, a.Post("/v1/calendars", object{"name": "off", "dates": []string{"soon", "2031-01-01", "later"}}), 422, `"later" is not a date`)
 
