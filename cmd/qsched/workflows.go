@@ -5,7 +5,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"qsched/service/conductor"
 	"qsched/service/schedule"
+	"qsched/service/scheduling"
 	"qsched/service/workflow"
 )
 
@@ -19,4 +21,9 @@ func (n *node) newInterpreter() schedule.Interpreter {
 	})
 }
 
-func (n *node) mountConductor(context.Context) error { return nil }
+func (n *node) mountConductor(context.Context) error {
+	conductor.Mount(n.api, conductor.Config{
+		Service: n.service, Searches: scheduling.Searches{Store: n.store}, Verify: n.verifier.Verify, MaxRequestBytes: n.maxRequestBytes, Logger: n.logger,
+	})
+	return nil
+}

@@ -154,8 +154,8 @@ func (t template) whole() (*expression, bool) {
 // Literal returns a template that stands for the text, whatever is in it.
 func Literal(text string) string { return strings.ReplaceAll(text, "{{", `{{"{{"}}`) }
 
-// rewriteStrings replaces each string in a JSON document, but for its keys, with other JSON.
-func rewriteStrings(document string, rewrite func(text string) (string, error)) (string, error) {
+// RewriteStrings replaces each string in a JSON document, but for its keys, with other JSON.
+func RewriteStrings(document string, rewrite func(text string) (string, error)) (string, error) {
 	var out strings.Builder
 	for {
 		start := strings.IndexByte(document, '"')

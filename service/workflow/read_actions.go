@@ -138,9 +138,12 @@ func (r *reader) http(field string, s *Step) {
 	r.headers(field, s)
 }
 
+// Redacted stands, in an export, for the secret header that the step of the same name already has.
+const Redacted = "redacted"
+
 const (
 	maxHeaders     = 100
-	redactedPrefix = "redacted-"
+	redactedPrefix = Redacted + "-"
 )
 
 var (
@@ -168,7 +171,7 @@ func (r *reader) headers(field string, s *Step) {
 			case secret && strings.Contains(value, "{{"):
 				r.blame(at, "a secret header is sent as it is written; put one that uses {{…}} in headers")
 			case secret || credentialHeader.MatchString(name) && !strings.Contains(value, "{{"):
-				secrets[name] = r.seal(at, originOf(s.HTTP), name, value)
+				secrets[name] = r.seal(at, s, name, value)
 			default:
 				r.template(at, value)
 				plain[name] = input.Scalar(value)
@@ -186,18 +189,19 @@ func secretScope(tenant schedule.TenantID, origin string) string {
 }
 
 // seal keeps what is stored for a secret that the workflow already sends there, given in full or redacted.
-func (r *reader) seal(field, origin, name, value string) input.Scalar {
-	scope := secretScope(r.Tenant, origin)
+func (r *reader) seal(field string, s *Step, name, value string) input.Scalar {
+	scope := secretScope(r.Tenant, originOf(s.HTTP))
 	if r.Old != nil {
 		for step := range r.Old.All() {
 			sealed := step.SecretHeaders[name]
-			if stored, err := r.Box.Open(scope, string(sealed)); err == nil && (value == stored || value == string(redact(sealed))) {
+			standsForIt := value == string(redact(sealed)) || value == Redacted && step.Name == s.Name
+			if stored, err := r.Box.Open(scope, string(sealed)); err == nil && (standsForIt || value == stored) {
 				return sealed
 			}
 		}
 	}
-	if strings.HasPrefix(value, redactedPrefix) {
-		r.blame(field, "a redacted secret is kept only for the same workflow, header, scheme, host and port; give the secret in full")
+	if value == Redacted || strings.HasPrefix(value, redactedPrefix) {
+		r.blame(field, "a redacted secret is kept only for the same workflow, header, scheme, host and port; give the secret in full (in a file, as ${var.NAME})")
 	}
 	return input.Scalar(r.Box.Seal(scope, value))
 }

@@ -42,7 +42,7 @@ func (r *reader) document(field string, document json.RawMessage) {
 	if !r.check(field, checkSize(string(document))) {
 		return
 	}
-	_, _ = rewriteStrings(string(document), func(text string) (string, error) { r.template(field, text); return "", nil })
+	_, _ = RewriteStrings(string(document), func(text string) (string, error) { r.template(field, text); return "", nil })
 }
 
 func (r *reader) template(field, text string) template {
@@ -117,6 +117,8 @@ func (r *reader) checkReferences() {
 
 var (
 	scriptWord = regexp.MustCompile(`\w+`)
+	// ownSteps finds a script that has a variable of that name.
+	ownSteps = regexp.MustCompile(`\bsteps\s*[=,)]`)
 	// scriptStep finds only the plain uses, as in steps.load.rowCount.
 	scriptStep = regexp.MustCompile(`(?:^|[^\w.$'"])steps\.([A-Za-z_]\w*)\.`)
 )
@@ -136,6 +138,9 @@ func (r *reader) script(field, source string) {
 	}
 	for _, word := range scriptWord.FindAllString(source, -1) {
 		r.note(word)
+	}
+	if ownSteps.MatchString(source) {
+		return
 	}
 	for _, use := range scriptStep.FindAllStringSubmatch(source, -1) {
 		r.refer(field, use[1])

@@ -115,7 +115,7 @@ func (s scope) document(document json.RawMessage) (value, error) {
 	if document[0] == '"' {
 		return s.value(gjson.ParseBytes(document).Str)
 	}
-	filled, err := rewriteStrings(string(document), func(text string) (string, error) {
+	filled, err := RewriteStrings(string(document), func(text string) (string, error) {
 		v, err := s.value(text)
 		return v.json, err
 	})

@@ -1,0 +1,228 @@
+package conductor
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"qsched/service/input"
+	"qsched/service/recurrence"
+	"qsched/service/schedule"
+	"qsched/service/scheduling"
+)
+
+type cron struct {
+	Expression string `json:"cronExpression,omitempty"`
+	Zone       string `json:"zoneId"`
+}
+
+type workflowSchedule struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	cron
+	Crons        []cron       `json:"cronSchedules"`
+	Paused       bool         `json:"paused"`
+	PausedReason string       `json:"pausedReason,omitempty"`
+	CatchUp      bool         `json:"runCatchupScheduleInstances"`
+	Start        json.Number  `json:"scheduleStartTime,omitempty"`
+	End          json.Number  `json:"scheduleEndTime,omitempty"`
+	Request      startRequest `json:"startWorkflowRequest"`
+
+	CreateTime  json.Number `json:"createTime,omitempty"`
+	UpdatedTime json.Number `json:"updatedTime,omitempty"`
+	CreatedBy   string      `json:"createdBy,omitempty"`
+	NextRunTime json.Number `json:"nextRunTime,omitempty"`
+}
+
+func scheduleOf(view scheduling.ScheduleView) workflowSchedule {
+	bound := func(text string) json.Number {
+		t, _ := time.Parse(time.RFC3339, text) // no bound gives the zero time
+		return millis(scheduling.Time(t))
+	}
+	s := workflowSchedule{
+		Name: view.Name, Description: view.Description, cron: cron{view.CronExpression, view.Timezone}, Crons: []cron{},
+		Paused: view.Status.Halted(), CatchUp: view.CatchUp == string(schedule.CatchUpAll),
+		Start: bound(view.StartTime), End: bound(view.EndTime), Request: startRequestOf(view.Draft),
+		CreateTime: millis(view.CreatedAt), UpdatedTime: millis(view.UpdatedAt), CreatedBy: view.Owner, NextRunTime: millis(view.NextScheduledAt),
+	}
+	if s.Paused {
+		s.PausedReason = input.Or(view.StatusReason, "")
+	}
+	return s
+}
+
+func timingOf(bad *schedule.FieldErrors, when cron, start, end json.Number) scheduling.TimingDraft {
+	return scheduling.TimingDraft{
+		ScheduleType: string(schedule.Cron), CronExpression: when.Expression, CronDialect: string(recurrence.Spring), Timezone: when.Zone,
+		StartTime: instant(bad, "scheduleStartTime", start).String(), EndTime: instant(bad, "scheduleEndTime", end).String(),
+	}
+}
+
+var scheduleFields = strings.NewReplacer(
+	"timezone", "zoneId", "startTime", "scheduleStartTime", "endTime", "scheduleEndTime", "reason", "pausedReason",
+	"workflowName", "startWorkflowRequest.name", "workflowLabel", "startWorkflowRequest.version", "parameters", "startWorkflowRequest.input",
+)
+
+func (c *call) saveSchedule() error {
+	var s workflowSchedule
+	body, err := c.readObject(&s)
+	if err != nil {
+		return err
+	}
+	var bad schedule.FieldErrors
+	if name := strings.ToLower(strings.TrimSpace(s.Name)); name == "search" || name == "tags" {
+		bad.Addf("name", "%s is the name of a route; choose another", name)
+	}
+	if len(s.Crons) > 1 {
+		bad.Addf("cronSchedules", "qsched takes one cron expression for a schedule; save a schedule for each")
+	} else if len(s.Crons) == 1 {
+		s.cron = s.Crons[0]
+	}
+	draft := s.Request.draft(&bad, "startWorkflowRequest.", []byte(gjson.GetBytes(body, "startWorkflowRequest").Raw))
+	draft.Name, draft.Description, draft.Paused = s.Name, s.Description, &s.Paused
+	draft.TimingDraft, draft.CatchUp = timingOf(&bad, s.cron, s.Start, s.End), string(schedule.CatchUpLatest)
+	if s.CatchUp {
+		draft.CatchUp = string(schedule.CatchUpAll)
+	}
+	maps.DeleteFunc(draft.Parameters, func(name string, _ json.RawMessage) bool { return injected[name] != "" })
+	if len(bad) > 0 {
+		return bad.As(schedule.Invalid)
+	}
+	view, err := c.Service.SaveWorkflowSchedule(c.ctx, c.caller, draft, s.PausedReason)
+	return c.reply(scheduleOf(view), respell(err, scheduleFields.Replace))
+}
+
+func (c *call) listSchedules() error {
+	hits, err := c.Searches.Schedules(c.ctx, c.caller, schedule.WorkflowScheduleSearch{Window: scheduling.Everything, Workflow: c.http.Query("workflowName")})
+	return c.reply(resultOf(hits, scheduleOf).Results, err)
+}
+
+// searchSchedules passes over sort, as Conductor does.
+func (c *call) searchSchedules() error {
+	var bad schedule.FieldErrors
+	search := schedule.WorkflowScheduleSearch{
+		Window:   scheduling.ReadWindow(&bad, c.http.Query("start"), c.http.Query("size")),
+		NamePart: cmp.Or(c.http.Query("scheduleName"), c.freeText()), Workflow: c.http.Query("workflowName"), Halted: c.flag(&bad, "paused"),
+	}
+	if len(bad) > 0 {
+		return bad.As(schedule.Invalid)
+	}
+	hits, err := c.Searches.Schedules(c.ctx, c.caller, search)
+	return c.reply(resultOf(hits, scheduleOf), err)
+}
+
+func (c *call) find(name string) (scheduling.ScheduleView, error) {
+	hits, err := c.Searches.Schedules(c.ctx, c.caller, schedule.WorkflowScheduleSearch{Window: schedule.Window{Size: 1}, Name: name})
+	if err != nil || name == "" || len(hits.Items) == 0 {
+		return scheduling.ScheduleView{}, cmp.Or(err, schedule.Errorf(schedule.NotFound, "there is no schedule named %q that runs a workflow", input.Excerpt(name)))
+	}
+	return hits.Items[0], nil
+}
+
+func (c *call) getSchedule() error {
+	view, err := c.find(c.http.Param("name"))
+	return c.reply(scheduleOf(view), err)
+}
+
+func (c *call) deleteSchedule() error {
+	view, err := c.find(c.http.Param("name"))
+	if err == nil {
+		err = c.Service.DeleteSchedule(c.ctx, c.caller, view.ID, scheduling.Precondition{})
+	}
+	if schedule.CodeOf(err) == schedule.NotFound {
+		return nil
+	}
+	return err
+}
+
+func (c *call) pause(view scheduling.ScheduleView) error {
+	reason := encode(map[string]string{"reason": c.http.Query("reason")})
+	_, err := c.Service.SetStatus(c.ctx, c.caller, view.ID, scheduling.Pause, scheduling.Precondition{}, reason)
+	return err
+}
+
+func (c *call) resume(view scheduling.ScheduleView) error {
+	_, err := c.Service.SetStatus(c.ctx, c.caller, view.ID, scheduling.Resume, scheduling.Precondition{}, nil)
+	if err == nil && !view.Status.Halted() {
+		return schedule.Errorf(schedule.NotFound, "the schedule %q is not paused", view.Name)
+	}
+	return err
+}
+
+type action func(*call, scheduling.ScheduleView) error
+
+func (c *call) act(name string, act action) error {
+	view, err := c.find(name)
+	if err != nil {
+		return err
+	}
+	return act(c, view)
+}
+
+// one acts on the schedule that the path names.
+func one(act action) handler {
+	return func(c *call) error { return c.act(c.http.Param("name"), act) }
+}
+
+const maxBulk = 1000
+
+type bulkResult struct {
+	Done   []string          `json:"bulkSuccessfulResults"`
+	Errors map[string]string `json:"bulkErrorResults"`
+}
+
+// each acts on the schedules that the body names.
+func each(act action) handler {
+	return func(c *call) error {
+		body, err := c.body()
+		if err := cmp.Or(err, c.caller.Require(schedule.Editor)); err != nil {
+			return err
+		}
+		var names []string
+		if json.Unmarshal(body, &names) != nil || len(names) == 0 || len(names) > maxBulk {
+			return schedule.Errorf(schedule.Invalid, "the body must be a JSON list of 1 to %d names", maxBulk)
+		}
+		result := bulkResult{Done: []string{}, Errors: map[string]string{}}
+		for _, name := range names {
+			if slices.Contains(result.Done, name) {
+				continue
+			}
+			if err := c.act(name, act); err != nil {
+				result.Errors[name] = c.fitToShow(err).Message
+			} else {
+				result.Done = append(result.Done, name)
+			}
+		}
+		return c.reply(result, nil)
+	}
+}
+
+const maxPreview = 5
+
+func (c *call) preview() error {
+	var bad schedule.FieldErrors
+	number := func(name string) json.Number { return json.Number(c.http.Query(name)) }
+	request := struct {
+		scheduling.TimingDraft
+		After scheduling.Time `json:"after"`
+		Count int64           `json:"count"`
+	}{
+		timingOf(&bad, cron{Expression: c.http.Query("cronExpression")}, number("scheduleStartTime"), number("scheduleEndTime")),
+		scheduling.Time(time.Now()),
+		min(cmp.Or(whole(&bad, "limit", number("limit"), maxInt), maxPreview), maxPreview),
+	}
+	if len(bad) > 0 {
+		return bad.As(schedule.Invalid)
+	}
+	preview, err := c.Service.Preview(c.ctx, c.caller, encode(request))
+	times := make([]json.Number, len(preview.Times))
+	for i, t := range preview.Times {
+		times[i] = millis(t)
+	}
+	return c.reply(times, respell(err, scheduleFields.Replace))
+}
