@@ -61,15 +61,20 @@ func medianOf[T any](b *testing.B, rounds []T, figure func(T) float64) float64 {
 		figures[i] = figure(round)
 	}
 	b.Logf("rounds: %.1f", figures)
-	slices.Sort(figures)
-	return figures[len(figures)/2]
+	return median(figures)
 }
+
+func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
 
 func TestMain(m *testing.M) {
 	status := m.Run()
+	tenantTimings.print()
+	featureTimings.print()
 	if len(rows) > 0 {
 		printTable()
-		printChart()
+		printChart("Times as good as River", func(r row) bool { return r.against == "River" }, row.ratio)
+		printChart("Times as good as the target", func(r row) bool { return r.against != "River" && r.target > 0 },
+			func(r row) float64 { return r.ratio() / r.target })
 	}
 	os.Exit(status)
 }
@@ -94,12 +99,13 @@ func figure(value float64) string {
 	return fmt.Sprintf("%.3g", value)
 }
 
-func printChart() {
-	const blocksPerTimes, longest = 10, 60
-	fmt.Printf("\n%-48s %s\n", "Times as good as River", strings.Repeat("░", blocksPerTimes)+" 1.0 River")
-	for _, r := range rows {
-		if r.against == "River" && !math.IsNaN(r.theirs) {
-			fmt.Printf("%-48s %s %.1f\n", r.work, strings.Repeat("█", min(longest, int(r.ratio()*blocksPerTimes))), r.ratio())
-		}
+func printChart(title string, shows func(row) bool, times func(row) float64) {
+	const blocksPerTimes, longest = 10, 50
+	shown := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !shows(r) || math.IsNaN(r.theirs) })
+	if len(shown) > 0 {
+		fmt.Printf("\n%-60s %s 1.0\n", title, strings.Repeat("░", blocksPerTimes))
+	}
+	for _, r := range shown {
+		fmt.Printf("%-60s %s %.1f\n", r.work, strings.Repeat("█", int(min(longest, times(r)*blocksPerTimes))), times(r))
 	}
 }

@@ -149,7 +149,7 @@ func (h historySearch) displaced() *conditions {
 // addOwner also hides the executions of deleted schedules, until they are removed.
 func (h historySearch) addOwner(where *conditions, scheduleID string, args ...any) {
 	owner := h.store.picking(h.tenant, schedule.Filter{Text: h.Text})
-	where.add(`(SELECT `+strings.Join(owner.clauses, " AND ")+` FROM schedules s WHERE s.id = `+scheduleID+`)`, slices.Concat(owner.args, args)...)
+	where.add(`(SELECT `+allOf(owner)+` FROM schedules s WHERE s.id = `+scheduleID+`)`, slices.Concat(owner.args, args)...)
 }
 
 // newest walks an index of the tenant's executions, or of a schedule's, from its newest entry.
@@ -196,20 +196,32 @@ func (h historySearch) newestOfFew(table string, where *conditions) statement {
 	}
 }
 
-// unfinished looks in the queue.
+// unfinished goes down the queue from its newest run. The queue's statistics are always stale, so the coalesce
+// hides how little the conditions seem to pick, or PostgreSQL would join and sort the whole of a long backfill.
 func (h historySearch) unfinished(where *conditions, status schedule.ExecutionStatus) statement {
-	if where.add(`e.id = q.execution_id AND `+oneOf("e.status", []schedule.ExecutionStatus{status})+` AND `+inLinesOf, linesOf(h.tenant)...); status == schedule.Running {
-		where.add(`q.stage = 3`)
+	where.add(oneOf("e.status", []schedule.ExecutionStatus{status}))
+	var queued conditions
+	if queued.add(inLinesOf, linesOf(h.tenant)...); h.Schedule != uuid.Nil {
+		queued.add(`q.schedule_id = ?`, h.Schedule)
+	}
+	var all conditions
+	all.add(`e.id = q.execution_id`)
+	for _, hidden := range []*conditions{&queued, where} {
+		all.add(`coalesce(`+allOf(hidden)+`, FALSE)`, hidden.args...)
+	}
+	table := `queue q`
+	if status == schedule.Running {
+		table += h.store.hint(`INDEXED BY queue_claimed`)
+		all.add(`q.stage = 3`)
 	}
 	if h.Before != uuid.Nil {
-		where.add(`q.execution_id < ?`, h.Before)
+		all.add(`q.execution_id < ?`, h.Before)
 	}
-	if h.Schedule != uuid.Nil {
-		where.add(`q.schedule_id = ?`, h.Schedule)
-	}
-	h.addOwner(where, "q.schedule_id")
-	return statement{`SELECT ` + executionList + ` FROM queue q CROSS JOIN executions e` + where.String() + ` ORDER BY q.execution_id DESC` + limitOf(h.limit), where.args}
+	h.addOwner(&all, "e.schedule_id")
+	return statement{`SELECT ` + executionList + ` FROM ` + table + ` CROSS JOIN executions e` + all.String() + ` ORDER BY q.execution_id DESC` + limitOf(h.limit), all.args}
 }
+
+func allOf(c *conditions) string { return strings.Join(c.clauses, " AND ") }
 
 // inLinesOf takes linesOf. A tenant's lines all begin with its id and the separator, which a space sorts straight after.
 const inLinesOf = `q.line > ? AND q.line < ?`

@@ -1,0 +1,79 @@
+package bench
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"qsched/scripts/testenv"
+)
+
+const (
+	// apiClients each send a request as soon as their last is answered. They keep two cores busy.
+	apiClients = 4
+	apiRound   = 2 * time.Second
+)
+
+// startBare runs the program in bare/ on a database, and returns its URL.
+func startBare(b *testing.B, databaseURL string) string {
+	binary, address := filepath.Join(b.TempDir(), "bare"), fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(b))
+	if output, err := exec.Command("go", "build", "-o", binary, "./bare").CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, output)
+	}
+	bare := caller{url: "http://" + address, header: http.Header{}}
+	testenv.StartProgram(b, []string{binary, address, databaseURL}, nil, os.Stderr, func() bool { return bare.call(http.MethodGet, "/readyz", nil, nil) == nil })
+	return bare.url
+}
+
+// measureAPI sends the same requests to the node and to a bare handler, in turns. Each is for a schedule picked at random.
+func (r *rig) measureAPI(p population) {
+	bareURL := startBare(r.b, r.node.Settings["DATABASE_URL"])
+	for _, route := range []struct {
+		name string
+		send func(c caller, id string) error
+	}{
+		{"get", func(c caller, id string) error { return c.call(http.MethodGet, "/v1/schedules/"+id, nil, nil) }},
+		{"list", func(c caller, _ string) error { return c.call(http.MethodGet, "/v1/schedules", nil, nil) }},
+		{"statistics", func(c caller, id string) error {
+			return c.call(http.MethodGet, "/v1/schedules/"+id+"/executions", nil, nil)
+		}},
+		{"create", func(c caller, _ string) error { return c.call(http.MethodPost, "/v1/schedules", idleSchedule(), nil) }},
+	} {
+		r.b.Run(route.name, func(b *testing.B) {
+			load := func(url string) measurement {
+				return underLoad(b, func() error {
+					n := rand.IntN(p.schedules)
+					c := r.tenants[n%p.tenants]
+					c.url = url
+					return route.send(c, p.scheduleID(n).String())
+				})
+			}
+			var ours, bare []measurement
+			for range *roundCount {
+				ours, bare = append(ours, load(r.node.URL)), append(bare, load(bareURL))
+			}
+			title := "Large store: API " + route.name
+			report(row{title, "calls/s", medianOf(b, ours, measurement.rate), "bare gin", medianOf(b, bare, measurement.rate), 0.5, higherIsBetter})
+			report(row{title + ", p99", "ms", medianOf(b, ours, measurement.lagP99), "limit", 10, 1, lowerIsBetter})
+		})
+	}
+}
+
+// underLoad calls send from every client for a round. The lags are how long each call took.
+func underLoad(b *testing.B, send func() error) measurement {
+	began, taken := time.Now(), make([][]time.Duration, apiClients)
+	inParallel(b, apiClients, apiClients, func(client int) (err error) {
+		for sent := time.Now(); err == nil && sent.Sub(began) < apiRound; sent = time.Now() {
+			err = send()
+			taken[client] = append(taken[client], time.Since(sent))
+		}
+		return err
+	})
+	return measurement{Elapsed: time.Since(began), Lags: slices.Concat(taken...)}
+}
