@@ -81,9 +81,9 @@ func (r *rig) run(w workload, storeResults bool) (rounds []measurement) {
 	const slowestRun = 150 * time.Microsecond
 	// A round must end, and be read back, before the next is prepared.
 	period := (w[len(w)-1] + time.Duration(len(w))*slowestRun + schedule.Lead + 3*time.Second).Truncate(time.Second)
-	creation := time.Duration(len(w)) * r.creationTime() * 3 / 2
+	creation := time.Duration(len(w)) * r.creationTime() * 2
 	first := time.Now().Add(creation + schedule.Lead + 3*time.Second).Truncate(time.Second)
-	inParallel(r.b, 8, len(w), func(i int) error {
+	inParallel(r.b, 32, len(w), func(i int) error {
 		return r.tenants[i%tenantCount].call(http.MethodPost, "/v1/schedules", e2e.Object{
 			"name": schedule.NewID(), "queryText": "SELECT 1", "dataSource": "db", "storeResults": storeResults,
 			"intervalSeconds": period.Seconds(), "startTime": first.Add(w[i]),
@@ -106,7 +106,7 @@ func (r *rig) run(w workload, storeResults bool) (rounds []measurement) {
 func (r *rig) creationTime() time.Duration {
 	const samples = 1000
 	began := time.Now()
-	inParallel(r.b, 8, samples, func(i int) error {
+	inParallel(r.b, 32, samples, func(i int) error {
 		return r.tenants[i%tenantCount].call(http.MethodPost, "/v1/schedules", idleSchedule(), nil)
 	})
 	return time.Since(began) / samples

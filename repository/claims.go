@@ -86,7 +86,7 @@ func (s *Store) ChangedClaims(ctx context.Context, claims []schedule.Claim) (map
 	return changed, s.transact(ctx, func(tx *Store) error {
 		relation, args := claimColumns[:2].relation(tx, pointers(claims))
 		found, err := claimColumns.read(ctx, tx, `SELECT u.execution_id, q.token, q.stop_reason
-			FROM `+relation+` LEFT JOIN queue q ON q.execution_id = u.execution_id
+			FROM `+relation+` LEFT JOIN queue q ON `+tx.at("q.execution_id", "u.execution_id")+`
 			WHERE q.token IS DISTINCT FROM u.token OR q.stop_reason <> ''`, args...)
 		for _, claim := range found {
 			changed[claim.Execution] = *claim
@@ -111,9 +111,9 @@ func (s *Store) renew(ctx context.Context, claims []schedule.Claim, length time.
 		return nil, nil
 	}
 	err = s.transact(ctx, func(tx *Store) (err error) {
-		among, args := claimColumns[:2].among(tx, "execution_id, token", claims)
-		renewed, err = selectValues[uuid.UUID](ctx, tx, `UPDATE queue SET stage = 3, lease_until = `+tx.now()+` + ? WHERE execution_id IN (
-			SELECT execution_id FROM queue WHERE `+among+tx.locking(lock)+`) RETURNING execution_id`,
+		among, args := claimColumns[:2].amongBy(tx, 1, "execution_id, token", claims)
+		renewed, err = selectValues[uuid.UUID](ctx, tx, `UPDATE queue SET stage = 3, lease_until = `+tx.now()+` + ? WHERE `+
+			tx.in("execution_id", `SELECT execution_id FROM queue WHERE `+among+tx.locking(lock))+` RETURNING execution_id`,
 			append([]any{length.Microseconds()}, args...)...)
 		return err
 	})

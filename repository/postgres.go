@@ -59,6 +59,10 @@ func (postgres) now() string { return `(extract(epoch FROM statement_timestamp()
 
 func (postgres) holds(column string) string { return `strpos(` + column + `, ?) > 0` }
 
+// in and at leave no equality to join on. With one, a table that was empty when last analysed would be read whole for every value.
+func (postgres) in(column, query string) string { return column + ` = ANY (ARRAY(` + query + `))` }
+func (postgres) at(column, value string) string { return column + ` = ANY (ARRAY[` + value + `])` }
+
 func (postgres) relation(columns []vector) (string, []any) {
 	arrays, names, args := make([]string, len(columns)), make([]string, len(columns)), make([]any, len(columns))
 	for i, c := range columns {
@@ -69,10 +73,9 @@ func (postgres) relation(columns []vector) (string, []any) {
 
 func (p postgres) claim(ctx context.Context, s *Store, wanted []*lineCount, lease schedule.Lease) ([]uuid.UUID, error) {
 	lines, args := lineCounts.relation(s, wanted)
-	return selectValues[uuid.UUID](ctx, s, `UPDATE queue SET `+s.claimAssignments()+` FROM `+lines+`, LATERAL (
-			SELECT execution_id FROM queue WHERE stage = 2 AND line = u.line
-			ORDER BY priority, scheduled_at LIMIT u.count FOR UPDATE SKIP LOCKED) AS first
-		WHERE queue.execution_id = first.execution_id RETURNING queue.execution_id`,
+	first := `SELECT first.execution_id FROM ` + lines + `, LATERAL (SELECT execution_id FROM queue WHERE stage = 2 AND line = u.line
+		ORDER BY priority, scheduled_at LIMIT u.count FOR UPDATE SKIP LOCKED) AS first`
+	return selectValues[uuid.UUID](ctx, s, `UPDATE queue SET `+s.claimAssignments()+` WHERE `+p.in("execution_id", first)+` RETURNING execution_id`,
 		append(claimArguments(lease), args...)...)
 }
 

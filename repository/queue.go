@@ -34,13 +34,19 @@ var (
 	})
 
 	runColumns = slices.Concat(within(executionOf, executionColumns), queuePlace)
-	selectRuns = `SELECT ` + executionColumns.list("e.") + `, ` + queuePlace.list("q.") + ` FROM queue q JOIN executions e ON e.id = q.execution_id`
+	runList    = executionColumns.list("e.") + `, ` + queuePlace.list("q.")
 
 	laneColumns = columns[schedule.LaneKey]{
 		identifier("schedule_id", func(l *schedule.LaneKey) *uuid.UUID { return &l.Schedule }),
 		integer("lane", func(l *schedule.LaneKey) *schedule.Lane { return &l.Lane }),
 	}
 )
+
+func (s *Store) runsWhere(ctx context.Context, where string, args ...any) ([]*schedule.Run, error) {
+	return s.readRuns(ctx, `SELECT `+runList+` FROM queue q CROSS JOIN executions e WHERE `+s.at("e.id", "q.execution_id")+` AND `+where, args...)
+}
+
+var selectRuns = `SELECT ` + runList + ` FROM queue q JOIN executions e ON e.id = q.execution_id`
 
 func (s *Store) readRuns(ctx context.Context, query string, args ...any) ([]*schedule.Run, error) {
 	runs, err := runColumns.read(ctx, s, query, args...)
@@ -58,12 +64,12 @@ func (s *Store) Runs(ctx context.Context, executions []uuid.UUID) ([]*schedule.R
 		return nil, nil
 	}
 	among, args := idColumn.among(s, "q.execution_id", executions)
-	return s.readRuns(ctx, selectRuns+` WHERE `+among, args...)
+	return s.runsWhere(ctx, among, args...)
 }
 
 // LockRun implements [schedule.QueueStore].
 func (s *Store) LockRun(ctx context.Context, execution uuid.UUID) (*schedule.Run, error) {
-	runs, err := s.readRuns(ctx, selectRuns+` WHERE q.execution_id = ?`+s.locking("FOR UPDATE OF q"), execution)
+	runs, err := s.runsWhere(ctx, `q.execution_id = ?`+s.locking("FOR UPDATE OF q"), execution)
 	if err != nil || len(runs) == 0 {
 		return nil, err
 	}
@@ -72,22 +78,22 @@ func (s *Store) LockRun(ctx context.Context, execution uuid.UUID) (*schedule.Run
 
 // LockRuns implements [schedule.QueueStore].
 func (s *Store) LockRuns(ctx context.Context, lanes []schedule.LaneKey) ([]*schedule.Run, error) {
-	among, args := laneColumns.among(s, "q.schedule_id, q.lane", lanes)
-	return s.readRuns(ctx, selectRuns+` WHERE `+among+` ORDER BY q.scheduled_at`+s.locking("FOR UPDATE OF q"), args...)
+	among, args := laneColumns.amongBy(s, 2, "q.schedule_id, q.lane", lanes)
+	return s.runsWhere(ctx, among+` ORDER BY q.scheduled_at`+s.locking("FOR UPDATE OF q"), args...)
 }
 
 // FirstHeldRuns implements [schedule.QueueStore].
 func (s *Store) FirstHeldRuns(ctx context.Context, lanes []schedule.LaneKey) ([]*schedule.Run, error) {
 	relation, args := laneColumns.relation(s, pointers(lanes))
-	return s.readRuns(ctx, selectRuns+` WHERE q.execution_id IN (SELECT (
+	return s.runsWhere(ctx, s.in("q.execution_id", `SELECT (
 		SELECT execution_id FROM queue WHERE schedule_id = u.schedule_id AND lane = u.lane AND stage = 0
-		ORDER BY scheduled_at, execution_id LIMIT 1) FROM `+relation+`)`, args...)
+		ORDER BY scheduled_at, execution_id LIMIT 1) FROM `+relation), args...)
 }
 
 // ReadyDelayedRuns implements [schedule.QueueStore].
 func (s *Store) ReadyDelayedRuns(ctx context.Context, now time.Time) (bool, error) {
-	readied, err := s.execAlone(ctx, `UPDATE queue SET stage = 2, ready_at = NULL WHERE execution_id IN (
-		SELECT execution_id FROM queue WHERE stage = 1 AND ready_at <= ?`+s.locking("FOR UPDATE SKIP LOCKED")+`)`, now.UnixMicro())
+	readied, err := s.execAlone(ctx, `UPDATE queue SET stage = 2, ready_at = NULL WHERE `+
+		s.in("execution_id", `SELECT execution_id FROM queue WHERE stage = 1 AND ready_at <= ?`+s.locking("FOR UPDATE SKIP LOCKED")), now.UnixMicro())
 	return readied > 0, err
 }
 

@@ -66,7 +66,7 @@ func (s *Store) LapsedReservation(ctx context.Context, own uuid.UUID, startedToo
 		for _, r := range lapsed {
 			if err == nil && len(runs) == 0 {
 				startedThrough = r.startsThrough
-				runs, err = tx.readRuns(ctx, selectRuns+` WHERE q.stage = 4 AND q.token = ? AND (? OR q.scheduled_at > ?) LIMIT ?`,
+				runs, err = tx.runsWhere(ctx, `q.stage = 4 AND q.token = ? AND (? OR q.scheduled_at > ?) LIMIT ?`,
 					r.token, startedToo, r.startsThrough.UnixMicro(), limit)
 			}
 		}

@@ -47,6 +47,20 @@ func TestReservationsLapse(t *testing.T) {
 	})
 }
 
+func TestRevokedSlots(t *testing.T) {
+	onBothDatabases(t, func(f *fixture) {
+		revoked := func(from, to int) bool { return must(f.AnyRevoked(f.t.Context(), minutes(from), minutes(to))) }
+		s, _ := f.prepare("paused", uuid.New())
+		equal(f, "before the pause", revoked(0, 2), false)
+		f.change(s, func(c *schedule.Changes, s *schedule.Schedule) { f.check(c.Halt(s, schedule.Paused, "")) })
+		equal(f, "its slot, an earlier span and a later one", []bool{revoked(1, 1), revoked(-1, 0), revoked(2, 3)}, []bool{true, false, false})
+		must(f.DeleteExpiredRecords(f.t.Context(), minutes(1).Add(schedule.RevocationsKeptFor), origin, many))
+		equal(f, "while it must be kept", revoked(1, 1), true)
+		must(f.DeleteExpiredRecords(f.t.Context(), minutes(24*60), origin, many))
+		equal(f, "a day later", revoked(1, 1), false)
+	})
+}
+
 func TestStateReadWithoutALockIsWrittenOnlyIfCurrent(t *testing.T) {
 	onBothDatabases(t, func(f *fixture) {
 		succeed := func(run *schedule.Run) error {

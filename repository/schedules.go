@@ -128,7 +128,7 @@ func (s *Store) updateStates(ctx context.Context, w *schedule.Writes) error {
 	for rows := range slices.Chunk(w.Touched, rowsPerStatement) {
 		relation, args := written.relation(s, rows)
 		updated, err := s.exec(ctx, `UPDATE schedule_states SET version = u.version + 1, `+written[2:].assignments("u")+` FROM `+relation+`
-			WHERE schedule_states.id = u.id AND schedule_states.version = u.version`, args...)
+			WHERE `+s.at("schedule_states.id", "u.id")+` AND `+s.at("schedule_states.version", "u.version"), args...)
 		if err != nil {
 			return err
 		}

@@ -47,6 +47,8 @@ func (sqliteDialect) begin() string                             { return `BEGIN 
 func (sqliteDialect) locking(string) string                     { return "" }
 func (sqliteDialect) lockPermits(context.Context, *Store) error { return nil }
 func (sqliteDialect) holds(column string) string                { return `instr(` + column + `, ?) > 0` }
+func (sqliteDialect) in(column, query string) string            { return column + ` IN (` + query + `)` }
+func (sqliteDialect) at(column, value string) string            { return column + ` = ` + value }
 
 // now uses the process's clock, which is the database's too.
 func (sqliteDialect) now() string { return strconv.FormatInt(time.Now().UnixMicro(), 10) }

@@ -50,6 +50,10 @@ type dialect interface {
 	now() string
 	// holds is a condition that a text column holds the text of one argument.
 	holds(column string) string
+	// in and at are conditions that find rows by an indexed column: from the values of a query, or from a value of
+	// another relation. Unlike IN and =, they cannot be planned the other way round, however wrong the statistics are.
+	in(column, query string) string
+	at(column, value string) string
 	// relation turns rows in memory into a table named u.
 	relation(columns []vector) (expression string, args []any)
 	claim(ctx context.Context, s *Store, wanted []*lineCount, lease schedule.Lease) ([]uuid.UUID, error)

@@ -87,7 +87,7 @@ func (cs columns[T]) upsert(ctx context.Context, s *Store, table string, keys in
 func (cs columns[T]) update(ctx context.Context, s *Store, table string, rows []*T) error {
 	return cs.write(ctx, s, rows, func(relation string) string {
 		key := cs[0].name
-		return `UPDATE ` + table + ` SET ` + cs[1:].assignments("u") + ` FROM ` + relation + ` WHERE ` + table + `.` + key + ` = u.` + key
+		return `UPDATE ` + table + ` SET ` + cs[1:].assignments("u") + ` FROM ` + relation + ` WHERE ` + s.at(table+"."+key, "u."+key)
 	})
 }
 
@@ -107,7 +107,21 @@ func within[T, Part any](part func(*T) *Part, cs columns[Part]) columns[T] {
 // among returns a condition that the named columns match one of the rows.
 func (cs columns[T]) among(s *Store, names string, rows []T) (string, []any) {
 	relation, args := cs.relation(s, pointers(rows))
+	if len(cs) == 1 {
+		return s.in(names, `SELECT * FROM `+relation), args
+	}
 	return `(` + names + `) IN (SELECT * FROM ` + relation + `)`, args
+}
+
+// amongBy is among for a table that is often empty, and so misleads the planner. Rows are found by the first few columns.
+func (cs columns[T]) amongBy(s *Store, few int, names string, rows []T) (string, []any) {
+	whole, args := cs.among(s, names, rows)
+	where := conditions{clauses: []string{`(` + whole + `) IS TRUE`}, args: args}
+	for i, name := range strings.Split(names, ", ")[:few] {
+		part, args := cs[i:i+1].among(s, name, rows)
+		where.add(part, args...)
+	}
+	return strings.Join(where.clauses, " AND "), where.args
 }
 
 func self[T any](v *T) *T { return v }
@@ -117,7 +131,7 @@ var idColumn = columns[uuid.UUID]{identifier("id", self[uuid.UUID])}
 // deleteByID removes the rows of a table whose column holds one of the ids.
 func (s *Store) deleteByID(ctx context.Context, table, column string, ids []uuid.UUID) error {
 	return idColumn.write(ctx, s, pointers(ids), func(relation string) string {
-		return `DELETE FROM ` + table + ` WHERE ` + column + ` IN (SELECT id FROM ` + relation + `)`
+		return `DELETE FROM ` + table + ` WHERE ` + s.in(column, `SELECT id FROM `+relation)
 	})
 }
 

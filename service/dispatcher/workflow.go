@@ -1,6 +1,7 @@
 package dispatcher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -19,9 +20,11 @@ func (d *Dispatcher) advance(ctx context.Context, j *job) (schedule.Outcome, *sc
 	if host.Record() != nil {
 		return schedule.Outcome{}, nil
 	}
+	run := *j.run
+	run.StartedAt = cmp.Or(run.StartedAt, attempt.StartedAt)
 	var progress schedule.Progress
 	failure := d.guarded(j.run, func() *schedule.Failure {
-		progress = d.Interpreter.Advance(ctx, j.run, host)
+		progress = d.Interpreter.Advance(ctx, &run, host)
 		return progress.Failure
 	})
 	if failure == nil && !progress.ResumeAt.IsZero() {
