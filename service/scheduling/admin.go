@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"qsched/service/input"
 	"qsched/service/schedule"
@@ -92,7 +93,8 @@ func (s *Service) Tenant(ctx context.Context, caller schedule.Caller, id schedul
 	}, err
 }
 
-var mailDomain = regexp.MustCompile(`^[\pL\pN-]{1,63}(\.[\pL\pN-]{1,63})*$`)
+// mailDomain takes milliseconds to compile, which every command would otherwise pay.
+var mailDomain = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN-]{1,63}(\.[\pL\pN-]{1,63})*$`) })
 
 // SetTenant replaces any tenant's settings.
 func (s *Service) SetTenant(ctx context.Context, caller schedule.Caller, id schedule.TenantID, body []byte) (TenantView, error) {
@@ -111,7 +113,7 @@ func (s *Service) SetTenant(ctx context.Context, caller schedule.Caller, id sche
 	}
 	var faults input.Faults
 	for _, domain := range draft.AllowedMailDomains {
-		if domain = strings.ToLower(strings.TrimPrefix(strings.TrimSpace(domain), "@")); !mailDomain.MatchString(domain) {
+		if domain = strings.ToLower(strings.TrimPrefix(strings.TrimSpace(domain), "@")); !mailDomain().MatchString(domain) {
 			faults.Addf("%q is not a domain", input.Excerpt(domain))
 		}
 		tenant.MailDomains = append(tenant.MailDomains, domain)
