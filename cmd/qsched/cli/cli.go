@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,9 @@ func (a *app) calling(command *cobra.Command, run func(s *session, args []string
 		if err != nil {
 			return err
 		}
-		return byFlag(command, run(s, args))
+		out := &checkedWriter{Writer: s.out}
+		s.out = out
+		return cmp.Or(byFlag(command, run(s, args)), out.err)
 	}
 	return command
 }

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"syscall"
 
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
@@ -98,7 +99,11 @@ func (s *session) unreachable(err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
-	return cmp.Or(s.ctx.Err(), schedule.Errorf(schedule.Unavailable, "cannot reach qsched at %s (%v); start one with `qsched serve`, or set QSCHED_URL", s.URL, err))
+	message := "cannot reach qsched at %s (%v); start one with `qsched serve`, or set QSCHED_URL"
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
+		message = "the connection to %s broke (%v); what was asked may have been done, so look before you repeat it"
+	}
+	return cmp.Or(s.ctx.Err(), schedule.Errorf(schedule.Unavailable, message, s.URL, err))
 }
 
 func (s *session) refusal(response *http.Response) error {

@@ -86,7 +86,7 @@ func (s *session) saveFile(path string, save func(object) error) error {
 	}
 	var body object
 	if json.Unmarshal(document, &body) != nil || body == nil {
-		return errors.New("the file must hold one schedule's fields, such as name: and queryText:")
+		return errors.New("the file must hold one schedule's fields, such as name and queryText")
 	}
 	if err = save(body); schedule.CodeOf(err) == schedule.Stale {
 		return errOvertaken

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -43,6 +44,18 @@ func printerTo(out, notes io.Writer) *printer {
 	p := &printer{out: out, notes: notes, format: tableFormat, width: terminalWidth(out)}
 	p.colored = p.width > 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return p
+}
+
+// checkedWriter remembers a failure, such as a full disk, so that each line need not be checked.
+type checkedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(data []byte) (int, error) {
+	n, err := w.Writer.Write(data)
+	w.err = cmp.Or(w.err, err)
+	return n, err
 }
 
 // terminalWidth returns 0 for a stream that is not a terminal.

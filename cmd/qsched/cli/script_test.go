@@ -61,7 +61,7 @@ func pathWithBinary(t *testing.T) string {
 	return filepath.Dir(e2e.Binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH")
 }
 
-// cuttingProxy drops the connection part of the way through each result.
+// cuttingProxy drops the connection part of the way through each result, and through the reply to a disable.
 func cuttingProxy(t *testing.T, target string) string {
 	address, err := url.Parse(target)
 	if err != nil {
@@ -70,7 +70,7 @@ func cuttingProxy(t *testing.T, target string) string {
 	proxy := httputil.NewSingleHostReverseProxy(address)
 	proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
 	proxy.ModifyResponse = func(reply *http.Response) error {
-		if strings.HasSuffix(reply.Request.URL.Path, "/result") {
+		if last := filepath.Base(reply.Request.URL.Path); last == "result" || last == "disable" {
 			reply.Body = struct {
 				io.Reader
 				io.Closer

@@ -1,10 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"time"
 
+	"qsched/service/input"
+	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
 
@@ -31,15 +32,21 @@ func (s *session) reportOn(e scheduling.ExecutionView) (report, error) {
 var stepListing = listing[scheduling.StepView]{
 	headings: []string{"STEP", "KIND", "STATUS", "STARTED", "TOOK", "NOTE"},
 	row: func(step scheduling.StepView) []cell {
-		var waiting string
-		if !time.Time(step.Until).IsZero() && time.Time(step.FinishedAt).IsZero() {
-			waiting = "until " + moment(step.Until).text
-		}
 		return []cell{
-			text(step.Key), text(step.Kind), status(step.Status), moment(step.StartedAt), took(step.StartedAt, step.FinishedAt),
-			text(cmp.Or(firstLine(failureInWords(step.Error)), waiting)),
+			text(step.Key), text(step.Kind), status(step.Status), moment(step.StartedAt), took(step.StartedAt, step.FinishedAt), text(stepRemark(step)),
 		}
 	},
+}
+
+func stepRemark(step scheduling.StepView) string {
+	switch {
+	case step.Error != nil: // what a script threw, or a server answered, is in the output
+		return firstLine(failureInWords(step.Error)) + " " + input.Excerpt(string(step.Output))
+	case step.Status == schedule.StepWaiting && !time.Time(step.Until).IsZero():
+		return "until " + moment(step.Until).text
+	default:
+		return ""
+	}
 }
 
 // noteSteps shows how a run ended without filling the screen with a long loop's passes.
