@@ -43,6 +43,7 @@ require (
 )
 
 require (
+	github.com/go-jose/go-jose/v4 v4.1.8 // indirect
 	modernc.org/libquickjs v0.14.0 // indirect
 	modernc.org/quickjs v0.27.0 // indirect
 )

@@ -53,13 +53,15 @@ func demoCommand() *cobra.Command {
 }
 
 const demoGreeting = `qsched is running at %[1]s, with sample orders and three schedules.
-Paste this into another terminal to read a stored result:
+State, results and mail are in %[5]s. Ctrl-C stops it.
+
+Try these in another terminal:
 
 export QSCHED_URL=%[1]s QSCHED_TENANT=%[3]s QSCHED_TOKEN=%[2]s
 curl -H "Authorization: Bearer $QSCHED_TOKEN" -H "X-Tenant-ID: $QSCHED_TENANT" "$QSCHED_URL/v1/schedules/%[4]s/result?format=csv"
+qsched list
+qsched run "Daily Revenue Report"
 
-/v1/schedules lists the schedules, and /openapi.yaml describes every call.
-State, results and mail are in %[5]s. Ctrl-C stops it.
 `
 
 // loadSampleData leaves alone an orders table that is already there.

@@ -1,0 +1,11 @@
+import "./theme.js";
+import "./times.js";
+import "./notices.js";
+import "./fields.js";
+import "./drafts.js";
+import "./code.js";
+import "./forms.js";
+import "./questions.js";
+import "./live.js";
+import "./search.js";
+import "./selection.js";

@@ -1,0 +1,106 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"qsched/service/input"
+	"qsched/service/schedule"
+	"qsched/service/scheduling"
+)
+
+func executionPath(id uuid.UUID) string { return "/executions/" + id.String() }
+
+// executionTable has a column of schedules if it has their Names.
+type executionTable struct {
+	Items      []scheduling.ExecutionView
+	Names      map[uuid.UUID]string
+	NextCursor *string
+}
+
+func listExecutions(r *request) (reply, error) {
+	search := scheduling.ExecutionSearch{Status: input.List(r.param("status")), Text: r.param("q")}
+	found, err := r.Executions(r.ctx, r.caller, search, r.paging())
+	if err != nil {
+		return nil, err
+	}
+	names, err := r.ScheduleNames(r.ctx, r.caller, each(found.Items, func(e scheduling.ExecutionView) uuid.UUID { return e.ScheduleID }))
+	return page{template: "executions", Title: "Executions", Live: true, Data: executionTable{found.Items, names, found.NextCursor}}, err
+}
+
+type executionPage struct {
+	scheduling.ExecutionView
+	Schedule scheduling.ScheduleView
+	Code     []codeLine
+	// ErrorPlaced is set if the error is shown in the code.
+	ErrorPlaced bool
+	Deliveries  scheduling.Page[scheduling.DeliveryView]
+	// Steps is nil unless it runs a workflow.
+	Steps *stepsView
+
+	Result *resultTable
+	Chart  *resultChart
+	// NoResult says why a success has no result to show.
+	NoResult string
+}
+
+func showExecution(r *request) (reply, error) {
+	execution, err := r.Execution(r.ctx, r.caller, r.id, "", nil)
+	if err != nil {
+		return nil, err
+	}
+	of, scheduleErr := r.Schedule(r.ctx, r.caller, execution.ScheduleID)
+	ran, revisionErr := r.Revision(r.ctx, r.caller, execution.ScheduleID, execution.Revision)
+	deliveries, deliveriesErr := r.Deliveries(r.ctx, r.caller, r.id, r.paging())
+	data := executionPage{ExecutionView: execution, Schedule: of, Code: colour("sql", ran.QueryText).lines(execution.Error), Deliveries: deliveries}
+	data.ErrorPlaced = placed(execution.Error, data.Code)
+	data.Steps, err = r.steps()
+	err = cmp.Or(err, scheduleErr, revisionErr, deliveriesErr, data.readResult(r))
+	return page{template: "execution", Title: of.Name, Live: !data.isSettled(), Data: data}, err
+}
+
+func (p executionPage) IsRetry() bool { return p.RetryOf != uuid.Nil }
+
+func (p executionPage) isSettled() bool {
+	for _, delivery := range p.Deliveries.Items {
+		if delivery.Status == schedule.DeliveryPending {
+			return false
+		}
+	}
+	return p.Status.Ended()
+}
+
+func (p *executionPage) readResult(r *request) error {
+	if p.Status != schedule.Success || p.Steps != nil && time.Time(p.ResultExpiresAt).IsZero() {
+		return nil
+	}
+	result, err := r.Result(r.ctx, r.caller, r.id, scheduling.ResultRequest{Offset: r.param("offset")})
+	if refusal, ok := errors.AsType[*schedule.Error](err); ok {
+		p.NoResult = sentence(refusal.Message)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer result.Close()
+	table, err := newResultTable(result, result.Offset)
+	p.Result, p.Chart = &table, table.chart(r.param("chart"))
+	return err
+}
+
+func cancelExecution(r *request) (reply, error) {
+	_, err := r.CancelExecution(r.ctx, r.caller, r.id, nil)
+	return outcome{Notice: "Told the run to stop"}, err
+}
+
+func retryExecution(r *request) (reply, error) {
+	retry, err := r.RetryExecution(r.ctx, r.caller, r.id, nil)
+	return done(executionPath(retry.ID), "", err)
+}
+
+func resend(r *request) (reply, error) {
+	delivery, err := r.Resend(r.ctx, r.caller, r.id, nil)
+	return outcome{Notice: "Sending again to " + delivery.Recipient}, err
+}

@@ -1,0 +1,83 @@
+package console
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"qsched/service/schedule"
+	"qsched/service/scheduling"
+)
+
+// rowMark joins a group of rows to a column in a field's name: parameters[].type.
+const rowMark = "[]."
+
+func (v values) addRow(group string, cells ...string) {
+	for pair := range slices.Chunk(cells, 2) {
+		name := group + rowMark + pair[0]
+		v[name] = append(v[name], pair[1])
+	}
+}
+
+// In a parameter's value, as in SQL, NULL is no value and quotes hold text that would be misread, such as ” or 'NULL'.
+const nullWord = "NULL"
+
+func isQuoted(value string) bool {
+	return len(value) >= 2 && value[0] == '\'' && value[len(value)-1] == '\''
+}
+
+var bareTypes = map[gjson.Type]schedule.ValueType{
+	gjson.String: schedule.StringValue, gjson.Number: schedule.IntegerValue, gjson.True: schedule.BooleanValue, gjson.False: schedule.BooleanValue,
+}
+
+func (v values) addParameters(parameters scheduling.Parameters) {
+	for _, name := range slices.Sorted(maps.Keys(parameters)) {
+		value := gjson.ParseBytes(parameters[name])
+		kind := string(bareTypes[value.Type])
+		if value.IsObject() {
+			kind, value = value.Get("type").Str, value.Get("value")
+		}
+		shown := value.String()
+		switch {
+		case value.Raw == "null":
+			shown = nullWord
+		case value.Exists() && (shown == "" || shown == nullWord || isQuoted(shown)):
+			shown = "'" + shown + "'"
+		}
+		v.addRow("parameters", "name", name, "type", kind, "value", shown)
+	}
+}
+
+// parameters leaves a blank value out, which in a saved query means that each schedule must give one.
+func (v values) parameters(bad *schedule.FieldErrors) object {
+	return v.namedRows(bad, "parameters", func(row int, value string) json.RawMessage {
+		typed := object{"type": encode(v.at("parameters[].type", row))}
+		switch {
+		case value == nullWord:
+			typed["value"] = json.RawMessage("null")
+		case isQuoted(value):
+			typed["value"] = encode(value[1 : len(value)-1])
+		case value != "":
+			typed["value"] = encode(value)
+		}
+		return typed.json()
+	})
+}
+
+// namedRows reads a group whose rows have a name and a value, and passes over blank ones.
+func (v values) namedRows(bad *schedule.FieldErrors, group string, read func(row int, value string) json.RawMessage) object {
+	rows := object{}
+	for row, name := range v[group+rowMark+"name"] {
+		name, value := strings.TrimSpace(name), v.at(group+rowMark+"value", row)
+		if rows[name] != nil {
+			bad.Addf(group+"."+name, "it is given twice; keep one")
+		}
+		if name != "" || value != "" {
+			rows[name] = read(row, value)
+		}
+	}
+	return rows
+}

@@ -1,0 +1,89 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"qsched/service/schedule"
+)
+
+const (
+	signInPath   = "/sign-in"
+	linkPath     = "/sign-in/link"
+	providerPath = "/sign-in/provider"
+	callbackPath = "/sign-in/callback"
+)
+
+// signInRoutes are the only pages that need no session.
+func (c *Console) signInRoutes() []route {
+	return []route{
+		get(signInPath, c.showSignIn), post(signInPath, c.signInByToken),
+		get(linkPath, c.signInByLink),
+		get(providerPath, c.leaveForProvider), get(callbackPath, c.returnFromProvider),
+		post("/sign-out", c.signOut),
+	}
+}
+
+type signInPage struct {
+	Next, Problem string
+	// ProviderURL starts a sign-in at the identity provider, if there is one.
+	ProviderURL string
+	Form        form
+}
+
+func (c *Console) signInPage(next string, refusal error) page {
+	data := signInPage{Next: localPath(next)}
+	if c.OIDC.ClientID != "" {
+		// The provider leads back to the public address, so that is where the attempt's cookie must be.
+		data.ProviderURL = c.PublicURL.JoinPath(providerPath).String() + "?" + url.Values{"next": {data.Next}}.Encode()
+	}
+	p := page{template: "sign-in", Title: "Sign in"}
+	if coded, ok := errors.AsType[*schedule.Error](refusal); ok {
+		p.status, data.Problem = http.StatusUnauthorized, sentence(coded.Message)
+	}
+	p.Data = data
+	return p
+}
+
+func (c *Console) showSignIn(r *request) (reply, error) {
+	return c.signInPage(r.param("next"), nil), nil
+}
+
+func (c *Console) signInByToken(r *request) (reply, error) {
+	if err := r.read(); err != nil {
+		return nil, err
+	}
+	token := pastedToken(r.form.get("token"))
+	if token == "" {
+		return nil, schedule.FieldErrorf(schedule.Unauthenticated, "token", "it is required")
+	}
+	if err := c.startSession(r, token); err != nil {
+		return nil, schedule.FieldErrorf(schedule.Unauthenticated, "token", "%v", err)
+	}
+	return outcome{Location: localPath(r.form.get("next"))}, nil
+}
+
+// pastedToken drops what is often copied with a token: quotes, the word Bearer, and a terminal's line breaks.
+func pastedToken(pasted string) string {
+	parts := strings.Fields(strings.Trim(strings.TrimSpace(pasted), `"'`))
+	if len(parts) > 1 && strings.EqualFold(parts[0], "Bearer") {
+		parts = parts[1:]
+	}
+	return strings.Join(parts, "")
+}
+
+func (c *Console) signOut(r *request) (reply, error) {
+	c.endSession(r)
+	return outcome{Location: signInPath, Notice: "Signed out"}, nil
+}
+
+// localPath keeps a sign-in from leading to another site. Browsers read a backslash as a slash.
+func localPath(next string) string {
+	parsed, err := url.Parse(next)
+	if err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(parsed.Path, `\`) || strings.HasPrefix(parsed.Path, signInPath) {
+		return "/"
+	}
+	return next
+}
