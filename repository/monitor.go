@@ -21,6 +21,16 @@ var waitingColumns = columns[schedule.Execution]{
 
 // Census implements [schedule.MonitorStore]. Every figure comes from a counter or from one end of an index.
 func (s *Store) Census(ctx context.Context) (census schedule.Census, err error) {
+	err = s.readByIndex(ctx, func(s *Store) (err error) {
+		if census, err = s.countWaiting(ctx); err == nil {
+			census.WaitingSince, err = s.waitingSince(ctx)
+		}
+		return err
+	})
+	return census, err
+}
+
+func (s *Store) countWaiting(ctx context.Context) (census schedule.Census, err error) {
 	count := func(rows, order string) string {
 		return fmt.Sprintf(`(SELECT count(*) FROM (SELECT 1 FROM %s ORDER BY %s LIMIT %d) AS counted)`, rows, order, schedule.CensusLimit)
 	}
@@ -38,16 +48,12 @@ func (s *Store) Census(ctx context.Context) (census schedule.Census, err error) 
 			return rows.Scan(&census.Schedules, &census.Unfinished, &census.Delayed, &census.Ready, &census.Claimed,
 				&census.PendingDeliveries, &firstSlot, &firstDelivery)
 		})
-	if err != nil {
-		return census, err
-	}
 	if firstSlot.Valid {
 		census.FirstSlot = time.UnixMicro(firstSlot.Int64)
 	}
 	if firstDelivery.Valid {
 		census.FirstDelivery = time.UnixMicro(firstDelivery.Int64)
 	}
-	census.WaitingSince, err = s.waitingSince(ctx)
 	return census, err
 }
 
@@ -58,17 +64,13 @@ func (s *Store) waitingSince(ctx context.Context) (since time.Time, err error) {
 			AND (SELECT started_at IS NULL AND status = 'QUEUED' FROM executions WHERE id = q.execution_id)
 			ORDER BY q.line, q.priority, q.scheduled_at LIMIT 1)`, after, schedule.LastPriority)
 	}
-	var heads []*schedule.Execution
-	err = s.readByIndex(ctx, func(s *Store) (err error) {
-		heads, err = waitingColumns.read(ctx, s, `WITH RECURSIVE heads (id, n) AS (
-				SELECT `+first(`TRUE`)+`, 1
-				UNION ALL
-				SELECT coalesce(`+first(`q.line = h.line AND q.priority > h.priority`)+`, `+first(`q.line > h.line`)+`), n + 1
-				FROM heads JOIN queue h ON h.execution_id = heads.id WHERE n < ?)
-			SELECT e.id, e.scheduled_at FROM heads JOIN executions e ON e.id = heads.id
-			WHERE NOT EXISTS (SELECT 1 FROM tenants WHERE tenants.id = e.tenant_id AND suspended)`, maxHeads)
-		return err
-	})
+	heads, err := waitingColumns.read(ctx, s, `WITH RECURSIVE heads (id, n) AS (
+			SELECT `+first(`TRUE`)+`, 1
+			UNION ALL
+			SELECT coalesce(`+first(`q.line = h.line AND q.priority > h.priority`)+`, `+first(`q.line > h.line`)+`), n + 1
+			FROM heads JOIN queue h ON h.execution_id = heads.id WHERE n < ?)
+		SELECT e.id, e.scheduled_at FROM heads JOIN executions e ON e.id = heads.id
+		WHERE NOT EXISTS (SELECT 1 FROM tenants WHERE tenants.id = e.tenant_id AND suspended)`, maxHeads)
 	for _, head := range heads {
 		if waiting := head.WaitingSince(); since.IsZero() || waiting.Before(since) {
 			since = waiting

@@ -23,6 +23,7 @@ const (
 	scheduleID   = "7d9f3c1e-52a4-4b0e-9c67-0f1e2d3c4b5a"
 	executionID  = "0195a3b2-8c40-7e11-a2f3-6b7c8d9e0f12"
 	scheduleURL  = publicURL + "/schedules/" + scheduleID
+	backfillURL  = publicURL + "/backfills/" + executionID
 	executionURL = publicURL + "/executions/" + executionID
 )
 
@@ -159,10 +160,10 @@ var eventCases = []mailCase{
 	{
 		name: "backfill", change: func(n *notice) {
 			n.Event, n.Execution = schedule.EventBackfillEnded, nil
-			n.Backfill = &schedule.BackfillFacts{From: nineInBerlin.AddDate(-3, 0, 0), To: nineInBerlin, Succeeded: 1093, Failed: 3}
+			n.Backfill = &schedule.BackfillFacts{ID: uuid.MustParse(executionID), From: nineInBerlin.AddDate(-3, 0, 0), To: nineInBerlin, Succeeded: 1093, Failed: 3}
 		},
 		subject: "Daily Revenue Report: backfill ended, 3 runs failed",
-		has:     []string{"1,093 of 1,096 runs succeeded.", "backfill the same span", scheduleURL}, lacks: []string{"Cancelled"},
+		has:     []string{"1,093 of 1,096 runs succeeded.", "backfill the same span", backfillURL}, lacks: []string{"Cancelled"},
 	},
 	{
 		name: "workflow-unknown", change: func(n *notice) {

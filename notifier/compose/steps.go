@@ -65,10 +65,13 @@ func (s *story) download() string {
 // pages lead to the console, the most useful first.
 func (s *story) pages() []link {
 	ofSchedule := link{"Open the schedule", s.scheduleURL()}
-	if s.ExecutionID() == uuid.Nil {
-		return []link{ofSchedule}
+	switch {
+	case s.Backfill != nil:
+		return []link{{"Open the backfill", s.publicURL + "/backfills/" + s.backfill.ID.String()}, ofSchedule}
+	case s.ExecutionID() != uuid.Nil:
+		return []link{{"Open the run", s.executionURL()}, ofSchedule}
 	}
-	return []link{{"Open the run", s.executionURL()}, ofSchedule}
+	return []link{ofSchedule}
 }
 
 func (s *story) scheduleURL() string { return s.publicURL + "/schedules/" + s.ScheduleID.String() }

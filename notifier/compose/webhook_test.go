@@ -17,7 +17,7 @@ import (
 var (
 	slackEscapes = regexp.MustCompile(`&(amp|lt|gt);`)
 	ownLinks     = strings.NewReplacer("<"+strings.ReplaceAll(resultLink, "&", "&amp;")+"|Download CSV>", "",
-		"<"+executionURL+"|Open the run>", "", "<"+scheduleURL+"|Open the schedule>", "")
+		"<"+executionURL+"|Open the run>", "", "<"+scheduleURL+"|Open the schedule>", "", "<"+backfillURL+"|Open the backfill>", "")
 )
 
 // checkSlack holds a message to Slack's documented rules, and returns all its text.

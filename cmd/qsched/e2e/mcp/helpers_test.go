@@ -122,10 +122,10 @@ func (a assistant) refused(tool, arguments string, code schedule.Code) gjson.Res
 	return reply
 }
 
-// run triggers a schedule, and returns the id of its execution once that has ended with the status.
-func (a assistant) run(arguments string, status schedule.ExecutionStatus) string {
+// run triggers a schedule, and returns the id of its execution once that has succeeded.
+func (a assistant) run(arguments string) string {
 	a.t.Helper()
-	return a.expect("trigger_schedule", `{"waitSeconds": 50, `+arguments+`}`, "status", string(status)).Get("id").Str
+	return a.expect("trigger_schedule", `{"waitSeconds": 50, `+arguments+`}`, "status", "SUCCESS").Get("id").Str
 }
 
 func (a assistant) tools() map[string]*sdk.Tool {

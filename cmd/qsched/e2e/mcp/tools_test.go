@@ -35,7 +35,7 @@ func TestEveryTool(t *testing.T) {
 
 		first := ann.call("trigger_schedule", `{"schedule": "Daily Revenue"}`).Get("id").Str
 		ann.expect("get_execution", `{"execution": "`+first+`", "waitSeconds": 50}`, "[status,rowCount]", `["SUCCESS",250]`)
-		second := ann.run(`"schedule": "Daily Revenue"`, schedule.Success)
+		second := ann.run(`"schedule": "Daily Revenue"`)
 		page := ann.expect("get_history", `{"schedule": "Daily Revenue", "limit": 1}`, "[successCount,items.#.id,items.0.attemptCount]", `[2,["`+second+`"],1]`)
 		ann.expect("get_history", `{"schedule": "Daily Revenue", "cursor": `+page.Get("nextCursor").Raw+`}`, "items.#.id", `["`+first+`"]`)
 		ann.expect("get_result", `{"execution": "`+first+`"}`, "[rows.0.0,rows.#,rowCount,truncated,nextOffset]", "[9007199254740993,100,250,true,100]")
@@ -46,7 +46,7 @@ func TestEveryTool(t *testing.T) {
 		ann.expect("list_workflows", `{}`, "items.#.[name,version,steps]", `[["load",2]]`)
 		ann.expect("get_workflow", `{"workflow": "LOAD", "version": 1}`, "inputs.n", "1")
 		ann.call("create_schedule", loading)
-		run := ann.run(`"schedule": "Loading", "parameters": {"n": 9007199254740995}`, schedule.Success)
+		run := ann.run(`"schedule": "Loading", "parameters": {"n": 9007199254740995}`)
 		ann.expect("get_result", `{"execution": "`+run+`"}`, "rows", "[[9007199254740995]]")
 		ann.expect("get_steps", `{"execution": "`+run+`"}`, `[workflow.version,items.#(name=="count").status,items.#(name=="bulky").[outputLeftOut,output]]`, `[2,"SUCCESS",[true]]`)
 		ann.mustHaveUsedEveryTool()
@@ -57,7 +57,7 @@ func TestEveryToolHasTheCallersRights(t *testing.T) {
 	bothWays(t, func(s site) {
 		ann := s.as("acme", "ann", schedule.Editor)
 		ofSchedule := `{"schedule": ` + ann.call("create_schedule", revenue).Get("id").Raw + `}`
-		ofExecution := `{"execution": "` + ann.run(`"schedule": "Daily Revenue"`, schedule.Success) + `"}`
+		ofExecution := `{"execution": "` + ann.run(`"schedule": "Daily Revenue"`) + `"}`
 		ann.call("save_workflow", load)
 
 		const allowed, forbidden, unknown = "", schedule.Forbidden, schedule.NotFound
@@ -102,7 +102,7 @@ func TestResultsAreBoundedAndMistakesAreNamed(t *testing.T) {
 		ann := s.as("acme", "ann", schedule.Editor)
 		ann.call("create_schedule", `{"name": "wide", "dataSource": "db", "intervalSeconds": 86400,
 			"queryText": "SELECT repeat('x', size) FROM unnest(ARRAY[30000, 30000, 30000, 70000, 1]) AS size"}`)
-		ann.run(`"schedule": "wide"`, schedule.Success)
+		ann.run(`"schedule": "wide"`)
 		for offset, want := range map[int]string{0: "[2,true,2]", 2: "[1,true,3]", 3: "[0,true,4]", 4: "[1,false]", 9: "[0,false]"} {
 			reply := ann.expect("get_result", fmt.Sprintf(`{"schedule": "wide", "offset": %d}`, offset), "[rows.#,truncated,nextOffset]", want)
 			if strings.Contains(reply.Get("note").Str, "64 KiB") != reply.Get("truncated").Bool() {
