@@ -205,7 +205,7 @@ func (h historySearch) unfinished(where *conditions, status schedule.ExecutionSt
 		queued.add(`q.schedule_id = ?`, h.Schedule)
 	}
 	var all conditions
-	all.add(`e.id = q.execution_id`)
+	all.add(h.store.at("e.id", "q.execution_id"))
 	for _, hidden := range []*conditions{&queued, where} {
 		all.add(`coalesce(`+allOf(hidden)+`, FALSE)`, hidden.args...)
 	}

@@ -47,7 +47,8 @@ var stateList = stateColumns.list("st.")
 // Schedules implements [schedule.CatalogStore].
 func (s *Store) Schedules(ctx context.Context, tenant schedule.TenantID, filter schedule.Filter, limit int) ([]*schedule.Schedule, error) {
 	return byName(ctx, s, tenant, filter, limit, func(picked statement) ([]*schedule.Schedule, error) {
-		return s.readSchedules(ctx, `SELECT `+stateList+` FROM (`+picked.text+`) AS s CROSS JOIN schedule_states st WHERE st.id = s.id ORDER BY s.name_key`, picked.args...)
+		return s.readSchedules(ctx, `SELECT `+stateList+` FROM (`+picked.text+`) AS s CROSS JOIN schedule_states st
+			WHERE `+s.at("st.id", "s.id")+` ORDER BY s.name_key`, picked.args...)
 	})
 }
 

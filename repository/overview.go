@@ -84,22 +84,22 @@ func (v surveyor) findUpcoming(ctx context.Context) (err error) {
 		return err
 	}
 	// No index may cover what marks a schedule as prepared, but its execution is among the newest.
-	v.found.Prepared, err = v.readSchedules(ctx, selectStates+` WHERE st.id IN (SELECT e.schedule_id FROM executions e
-		WHERE e.tenant_id = ? AND e.id > ? AND NOT `+isVisible+` ORDER BY e.id LIMIT ?)`,
+	v.found.Prepared, err = v.readSchedules(ctx, selectStates+` WHERE `+v.in("st.id", `SELECT e.schedule_id FROM executions e
+		WHERE e.tenant_id = ? AND e.id > ? AND NOT `+isVisible+` ORDER BY e.id LIMIT ?`),
 		v.tenant, firstIDAt(v.now.Add(-schedule.Lead)), v.now.UnixMicro(), v.limits.Soonest)
 	if err != nil {
 		return err
 	}
-	v.found.Sample, err = v.readSchedules(ctx, selectStates+` WHERE st.id IN (
-		SELECT s.id FROM schedules s`+v.hint(`INDEXED BY schedules_at_random`)+` WHERE s.tenant_id = ? ORDER BY `+atRandom+` LIMIT ?)`, v.tenant, v.limits.Sample)
+	v.found.Sample, err = v.readSchedules(ctx, selectStates+` WHERE `+v.in("st.id", `SELECT s.id FROM schedules s`+v.hint(`INDEXED BY schedules_at_random`)+`
+		WHERE s.tenant_id = ? ORDER BY `+atRandom+` LIMIT ?`), v.tenant, v.limits.Sample)
 	return err
 }
 
 func (v surveyor) findRuns(ctx context.Context) (err error) {
 	read := func(condition string, args ...any) (runs []*schedule.Run) {
 		if err == nil {
-			runs, err = v.readRuns(ctx, selectRuns+` WHERE q.execution_id IN (SELECT execution_id FROM queue q
-				WHERE `+inLinesOf+` AND `+condition+` LIMIT ?) AND (SELECT TRUE FROM schedules s WHERE s.id = q.schedule_id)`,
+			first := v.in("q.execution_id", `SELECT execution_id FROM queue q WHERE `+inLinesOf+` AND `+condition+` LIMIT ?`)
+			runs, err = v.runsWhere(ctx, first+` AND (SELECT TRUE FROM schedules s WHERE s.id = q.schedule_id)`,
 				slices.Concat(linesOf(v.tenant), args, []any{v.limits.Runs})...)
 		}
 		return runs
