@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -67,20 +68,10 @@ func (p *printer) slots(times []scheduling.Time, zone *time.Location) {
 	}
 }
 
-// timingInWords describes a schedule's timetable as the server would.
 func timingInWords(v scheduling.ScheduleView) string {
-	timing := schedule.Timing{
-		Type: schedule.Type(v.ScheduleType), Zone: v.Timezone, Cron: v.CronExpression, Dialect: recurrence.Dialect(v.CronDialect),
-		IntervalSeconds: input.Or(v.IntervalSeconds, 0), IntervalMs: input.Or(v.IntervalMs, 0), Anchor: time.Now(),
-	}
-	timing.Start, _ = time.Parse(time.RFC3339, v.StartTime)
-	table, err := timing.Timetable()
-	if err != nil {
-		return v.ScheduleType + " " + v.CronExpression
-	}
-	words := table.Describe()
-	if timing.Start.IsZero() { // then an interval's first slot is not in the view
+	words := new(scheduling.Service).InWords(context.Background(), v.TimingDraft)
+	if v.StartTime == "" { // then an interval's first slot is not in the view
 		words, _, _ = strings.Cut(words, ", starting")
 	}
-	return words
+	return cmp.Or(words, v.ScheduleType)
 }
