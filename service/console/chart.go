@@ -50,7 +50,7 @@ func newChart(label string, bars []bar, room int, least float64, spell func(floa
 	pitch := 100 / float64(max(room, len(bars)))
 	for i := range bars {
 		b := &bars[i]
-		b.Middle, b.Width = hundredths(pitch*(float64(i)+0.5)), hundredths(pitch*0.7)
+		b.Middle, b.Width = hundredths(pitch*(float64(i)+0.5)), hundredths(min(pitch*0.7, 7))
 		b.X = hundredths(b.Middle - b.Width/2)
 		if b.Y, b.Height = y(max(b.value, 0)/step), hundredths(math.Abs(y(b.value/step)-y(0))); b.value > 0 && b.Height < 1 {
 			b.Y, b.Height = y(0)-1, 1 // a little is not nothing

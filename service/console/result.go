@@ -102,7 +102,7 @@ func (t resultTable) chart(wanted string) *resultChart {
 		}
 		return bar{value: value, Name: shorten(row.Cells[names].Text, 12), Tip: cell.Text}
 	})
-	c.chart = newChart(t.Columns[c.Plotted].Name+" by "+t.Columns[names].Name, markEvenly(bars, 6), 6, 0, compact)
+	c.chart = newChart(t.Columns[c.Plotted].Name+" by "+t.Columns[names].Name, markEvenly(bars, 5), 0, 0, compact)
 	return c
 }
 

@@ -75,7 +75,7 @@ func durationChart(newestFirst []scheduling.ExecutionView) (c chart, median stri
 		if d := elapsed(e.StartedAt, e.FinishedAt); d > 0 {
 			durations = append(durations, d)
 			bars = append(bars, bar{
-				value: d.Seconds(), At: e.ScheduledAt, Tip: words(e.Status) + ", " + duration(d), Link: executionPath(e.ID), Failed: e.Status.IsFailure(),
+				value: d.Seconds(), At: e.StartedAt, Tip: words(e.Status) + ", " + duration(d), Link: executionPath(e.ID), Failed: e.Status.IsFailure(),
 			})
 		}
 	}

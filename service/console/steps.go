@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"qsched/service/manifest"
@@ -107,7 +108,7 @@ func placeOnTimeline(rows []stepRow, records []scheduling.StepView, now time.Tim
 // readable spells the start of a JSON value as YAML, which keeps every digit.
 func readable(value json.RawMessage) string {
 	const most = 4000
-	if len(value) == 0 || string(value) == "null" {
+	if slices.Contains([]string{"", "null", "{}"}, string(value)) {
 		return ""
 	}
 	if len(value) <= most {

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"qsched/service/input"
 	"qsched/service/recurrence"
+	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
 
@@ -55,8 +57,8 @@ func (v values) timing() object {
 }
 
 type timingPreview struct {
-	Words, Zone string
-	Slots       []previewSlot
+	Words string
+	Slots []previewSlot
 }
 
 // previewSlot is a slot on the schedule's own clock.
@@ -68,15 +70,13 @@ type previewSlot struct {
 }
 
 func previewTiming(r *request) (reply, error) {
-	preview, err := r.Preview(r.ctx, r.caller, r.form.timing().json())
-	if err != nil {
-		return fragment("timing", nil, err)
-	}
-	zone, err := recurrence.LoadZone(cmp.Or(strings.TrimSpace(r.form.get("timezone")), "UTC"))
-	if err != nil {
-		return nil, err
-	}
-	return fragment("timing", timingPreview{preview.Description, zone.String(), previewSlots(preview.Times, zone, time.Now())}, nil)
+	body := r.form.timing().json()
+	preview, err := r.Preview(r.ctx, r.caller, body)
+	var timing scheduling.TimingDraft
+	var bad schedule.FieldErrors // the preview has refused whatever is wrong
+	err = cmp.Or(err, input.Decode[input.Nothing](body, &timing, &bad))
+	slots := previewSlots(preview.Times, input.Zone(&bad, "timezone", timing.Timezone), time.Now())
+	return fragment("timing", timingPreview{r.InWords(r.ctx, timing), slots}, err)
 }
 
 func previewSlots(times []scheduling.Time, zone *time.Location, now time.Time) []previewSlot {

@@ -33,6 +33,8 @@ func (v values) fill(prefix string, object gjson.Result) {
 				lines = append(lines, item.String())
 			}
 			v.set(prefix+name.Str, strings.Join(lines, "\n"))
+		case member.Type == gjson.Number:
+			v.set(prefix+name.Str, member.Raw)
 		default:
 			v.set(prefix+name.Str, member.String())
 		}

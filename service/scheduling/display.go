@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -17,13 +18,18 @@ func MayChange(caller schedule.Caller, owner schedule.UserID) bool {
 	return caller.Role >= schedule.Editor && mayChange(caller, owner, "") == nil
 }
 
-// InWords says when a saved schedule's slots fall, even if none is left.
+// InWords says when a timing's slots fall, even if none is left.
 func (s *Service) InWords(ctx context.Context, timing TimingDraft) string {
 	timing.Calendar = "" // the words leave it out, so it need not be read
-	if _, table := s.newBuilder(ctx, schedule.Tenant{}, schedule.Now()).timing(&timing); table.Pattern != nil {
-		return table.Describe()
+	_, table := s.newBuilder(ctx, schedule.Tenant{}, schedule.Now()).timing(&timing)
+	if table.Pattern == nil {
+		return ""
 	}
-	return ""
+	words := table.Describe()
+	if timing.StartTime == "" { // an interval then starts from its saving, which a draft does not know
+		words, _, _ = strings.Cut(words, ", starting")
+	}
+	return words
 }
 
 // DefaultEngines lists the engines that need no data source, starting with the one for a draft that names none.

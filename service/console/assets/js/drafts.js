@@ -8,6 +8,9 @@ const keyOf = (form) => `${prefix}${document.body.dataset.account} ${form.getAtt
 const controlsOf = (form) => [...form.elements].filter((control) => control.name && control.type !== "file");
 const propertyOf = (control) => (["checkbox", "radio"].includes(control.type) ? "checked" : "value");
 
+// A data-secret may say what to look for. What the server sent is already redacted.
+const holdsSecret = ({ dataset, value, defaultValue }) => "secret" in dataset && value !== defaultValue && new RegExp(dataset.secret, "i").test(value);
+
 // read gives each name its controls' states, in order. One that is withheld is null.
 function read(form, withheld = () => false) {
   const draft = {};
@@ -50,7 +53,7 @@ function keep(form) {
   if (draft === untouched.get(form)) return forget(form);
   try {
     sessionStorage.setItem(keyOf(form), draft);
-    localStorage.setItem(keyOf(form), read(form, (control) => "secret" in control.dataset));
+    localStorage.setItem(keyOf(form), read(form, holdsSecret));
   } catch {
     addEventListener("beforeunload", warn);
   }

@@ -45,6 +45,7 @@ export async function refresh() {
   const turn = ++newest;
   const response = await fetch(location.href).catch(() => null);
   const html = await response?.text().catch(() => null);
+  if (response?.status === 404) delete main.dataset.live;
   if (turn !== newest || !html || !response.ok) return;
   if (response.redirected) {
     delete main.dataset.live;

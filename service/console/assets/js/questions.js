@@ -36,6 +36,7 @@ on("click", "[data-ask]", async (button) => {
   clearErrors(button.form);
   if (outcome.html) show(answer, outcome.html);
   else answer.replaceChildren(element("p", { className: "verdict problem" }, ...explain(button.form, outcome)));
+  if (outcome.html) answer.scrollIntoView({ block: "nearest" });
 });
 
 on("keydown", "form", (form, event) => {
