@@ -36,13 +36,15 @@ func (r *rig) consolePages(p population) (pages []look) {
 	c, one := r.signIn(r.tenants[0]), "/schedules/"+p.scheduleID(p.schedules/2).String()
 	for _, page := range [][2]string{
 		{"overview", "/"},
-		{"schedules", "/schedules"}, {"schedules, absent text", "/schedules?q=nowhere"}, {"schedules, paused", "/schedules?status=PAUSED"},
-		{"a schedule", one}, {"its editor", one + "/edit"}, {"its revisions", one + "/revisions"}, {"its backfill", one + "/backfill"},
+		{"schedules", "/schedules"}, {"schedules, absent text", "/schedules?q=nowhere"}, {"schedules, paused", "/schedules?status=paused"},
+		{"schedules, failing", "/schedules?status=failing"},
+		{"a schedule", one}, {"its failures", one + "?status=failed,timeout,unknown"}, {"its editor", one + "/edit"}, {"its revisions", one + "/revisions"}, {"its backfill", one + "/backfill"},
 		{"a new schedule", "/schedules/new"},
-		{"executions", "/executions"}, {"executions, failed", "/executions?status=FAILED"}, {"executions, uncommon text", "/executions?q=report-ab"},
+		{"executions", "/executions"}, {"executions, failed", "/executions?status=failed,timeout,unknown"},
+		{"executions, unfinished", "/executions?status=queued,running,retrying"}, {"executions, uncommon text", "/executions?q=report-ab"},
 		{"an execution", "/executions/" + p.executionID(p.executions/2).String()},
-		{"saved queries", "/saved-queries"}, {"calendars", "/calendars"}, {"data sources", "/data-sources"},
-		{"workers and quotas", "/admin"}, {"API reference", "/reference"},
+		{"saved queries", "/saved-queries"}, {"workflows", "/workflows"}, {"calendars", "/calendars"}, {"data sources", "/data-sources"},
+		{"export and import", "/transfer"}, {"workers and quotas", "/admin"}, {"API reference", "/reference"},
 	} {
 		pages = append(pages, c.look(page[0], page[1]))
 	}

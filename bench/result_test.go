@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +27,7 @@ const ordersQuery, orderCount = "SELECT * FROM tpch.sf1.orders", 1_500_000
 
 // BenchmarkResult stores 1.5 million rows from Trino, and downloads them.
 func BenchmarkResult(b *testing.B) {
-	trino, s := testenv.Trino(b), startServer(b)
+	trino, s := startTrino(b), startServer(b)
 	r := startRig(b, s.newDatabase(), s.url)
 	c := r.tenants[0]
 	check(b, c.call(http.MethodPost, "/v1/data-sources", e2e.Object{"name": "trino", "engineType": "TRINO", "url": trino}, nil))
@@ -45,6 +46,16 @@ func BenchmarkResult(b *testing.B) {
 		report(row{"Storing orders: CPU", "s", medianOf(b, ours, cpu), "stock client", medianOf(b, stock, cpu), 5, lowerIsBetter})
 	})
 	b.Run("download", func(b *testing.B) { measureDownloads(b, c, "/v1/schedules/"+orders+"/result?format=") })
+}
+
+// startTrino starts the tests' Trino for this benchmark alone, unless it is running already. Even idle, it would disturb the others.
+func startTrino(b *testing.B) string {
+	services := func(action string) error { return exec.Command("../scripts/services", action, "trino").Run() }
+	if services("status") != nil {
+		check(b, services("start"))
+		b.Cleanup(func() { check(b, services("stop")) })
+	}
+	return testenv.Trino(b)
 }
 
 type cost struct{ seconds, cpu float64 }
