@@ -4,8 +4,29 @@ import (
 	"context"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"qsched/service/schedule"
 )
+
+// SchedulesNamed implements [schedule.SetStore]. It asks for the first name from each one on, which only the index of names
+// can answer well. Asked for equal names, PostgreSQL scans all of a tenant that its statistics take to be small.
+func (s *Store) SchedulesNamed(ctx context.Context, tenant schedule.TenantID, names []string) ([]*schedule.Schedule, error) {
+	relation, args := columns[string]{text("name", self[string])}.relation(s, pointers(mapped(names, fold)))
+	ids, err := selectValues[uuid.UUID](ctx, s, `SELECT (SELECT CASE WHEN name_key = u.name THEN id END FROM schedules
+		WHERE tenant_id = ? AND name_key >= u.name ORDER BY name_key LIMIT 1) FROM `+relation, append([]any{tenant}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	return s.SchedulesAmong(ctx, tenant, ids)
+}
+
+// SchedulesAmong implements [schedule.SetStore]. For the same reason, it checks the tenant after reading.
+func (s *Store) SchedulesAmong(ctx context.Context, tenant schedule.TenantID, ids []uuid.UUID) ([]*schedule.Schedule, error) {
+	among, args := idColumn.among(s, "id", sortedIDs(ids))
+	found, err := s.readSchedules(ctx, selectStates+` WHERE `+among, s.plannedAfresh(args)...)
+	return slices.DeleteFunc(found, func(row *scheduleRow) bool { return row.Tenant != tenant || row.Deleted }), err
+}
 
 var memberColumn = columns[schedule.Member]{text("member", self[schedule.Member])}
 

@@ -1,6 +1,10 @@
 package schedule
 
-import "context"
+import (
+	"context"
+
+	"github.com/google/uuid"
+)
 
 // Set is a name under which imports are made, so that a later one can remove what it no longer lists.
 // Letter case does not count.
@@ -12,8 +16,13 @@ type Set struct {
 // Member identifies one thing that an import made. A thing that takes its name later is a different member.
 type Member string
 
-// SetStore remembers what each named import made. A thing is in one set at most.
+// SetStore serves imports, and remembers what each named one made. A thing is in one set at most.
 type SetStore interface {
+	// SchedulesNamed and SchedulesAmong cost one lookup for each name or id, even just after a large import.
+	// They leave out those that are unknown, and keep no order.
+	SchedulesNamed(ctx context.Context, tenant TenantID, names []string) ([]*Schedule, error)
+	SchedulesAmong(ctx context.Context, tenant TenantID, ids []uuid.UUID) ([]*Schedule, error)
+
 	// SetMembers may include things that have since been deleted.
 	SetMembers(ctx context.Context, set Set) ([]Member, error)
 	AddSetMembers(ctx context.Context, set Set, members []Member) error

@@ -82,16 +82,21 @@ func (p *planner) pruneSchedules() {
 			ids = append(ids, uuid.MustParse(id))
 		}
 	}
-	slices.SortFunc(ids, compareIDs)
+	var unlisted []*schedule.Schedule
 	for batch := range slices.Chunk(ids, importBatch) {
-		found, err := p.tx.Schedules(p.ctx, p.tenant.ID, schedule.Filter{IDs: batch}, importBatch)
-		p.refused("prune", err)
-		for _, s := range found {
-			if !p.refused("prune", mayChange(p.change.caller, s.Owner.ID, fmt.Sprintf("schedule %q", s.Name))) {
-				p.seen[s.ID], p.edits[s.ID] = s.Revision, &plannedSchedule{}
-				p.report.add(ImportDeletes, scheduleKind, s.Name)
-			}
+		found, err := p.tx.SchedulesAmong(p.ctx, p.tenant.ID, batch)
+		if p.refused("prune", err) {
+			return
 		}
+		unlisted = append(unlisted, found...)
+	}
+	slices.SortFunc(unlisted, func(a, b *schedule.Schedule) int { return strings.Compare(a.Name, b.Name) })
+	for _, s := range unlisted {
+		if p.refused("prune", mayChange(p.change.caller, s.Owner.ID, fmt.Sprintf("schedule %q", s.Name))) {
+			return
+		}
+		p.seen[s.ID], p.edits[s.ID] = s.Revision, &plannedSchedule{}
+		p.report.add(ImportDeletes, scheduleKind, s.Name)
 	}
 }
 

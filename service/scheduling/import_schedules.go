@@ -65,13 +65,13 @@ func (p *planner) planSchedules(lists manifest.Lists) {
 }
 
 func (p *planner) planBatch(batch []*listedSchedule) {
-	names := []string{}
+	var names []string
 	for _, listed := range batch {
 		if name := requiredName(&listed.bad, listed.Name); !listed.bad.Has("name") {
 			names = append(names, name)
 		}
 	}
-	found, err := p.tx.Schedules(p.ctx, p.tenant.ID, schedule.Filter{Names: names}, importBatch)
+	found, err := p.tx.SchedulesNamed(p.ctx, p.tenant.ID, names)
 	p.refused(manifest.Schedules, err)
 	stored := map[string]*schedule.Schedule{}
 	for _, s := range found {

@@ -26,10 +26,11 @@ are already stored, and asks for them elsewhere.`,
 		if err != nil {
 			return err
 		}
-		defer response.Body.Close()
+		body := response.Body
+		defer body.Close()
 		escaped, into := io.Pipe()
 		defer escaped.Close()
-		go func() { into.CloseWithError(escapeLines(into, response.Body)) }()
+		go func() { into.CloseWithError(escapeLines(into, body)) }()
 		return s.copy(escaped)
 	})
 }
