@@ -52,6 +52,11 @@ func (s *server) newDatabase() string {
 	return address.String()
 }
 
+// dropLastDatabase keeps its upkeep from slowing whoever is measured next.
+func (s *server) dropLastDatabase() {
+	execute(s.b, s.url, fmt.Sprintf("DROP DATABASE bench%d WITH (FORCE)", s.databases))
+}
+
 func check(b *testing.B, err error) {
 	b.Helper()
 	if err != nil {

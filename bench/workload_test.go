@@ -70,6 +70,7 @@ func (s *server) river(w workload) (rounds []measurement) {
 		peer.Dir, peer.Stdin, peer.Stderr = "river", bytes.NewReader(offsets), os.Stderr
 		output, err := peer.Output()
 		check(s.b, err)
+		s.dropLastDatabase()
 		rounds = append(rounds, measurement{})
 		check(s.b, json.Unmarshal(output, &rounds[len(rounds)-1]))
 	}
@@ -81,6 +82,16 @@ func (r *rig) run(w workload, storeResults bool) (rounds []measurement) {
 	const slowestRun = 150 * time.Microsecond
 	// A round must end, and be read back, before the next is prepared.
 	period := (w[len(w)-1] + time.Duration(len(w))*slowestRun + schedule.Lead + 3*time.Second).Truncate(time.Second)
+	first := r.createSchedules(w, period, storeResults)
+	for round := range *roundCount {
+		rounds = append(rounds, r.measure(w, first.Add(time.Duration(round)*period)))
+	}
+	r.pauseAll()
+	return rounds
+}
+
+// createSchedules returns the time of the first slot.
+func (r *rig) createSchedules(w workload, period time.Duration, storeResults bool) time.Time {
 	creation := time.Duration(len(w)) * r.creationTime() * 2
 	first := time.Now().Add(creation + schedule.Lead + 3*time.Second).Truncate(time.Second)
 	inParallel(r.b, 32, len(w), func(i int) error {
@@ -95,11 +106,7 @@ func (r *rig) run(w workload, storeResults bool) (rounds []measurement) {
 	if time.Until(first) < schedule.Lead {
 		r.b.Fatal("creating the schedules took too long; is the machine busy?")
 	}
-	for round := range *roundCount {
-		rounds = append(rounds, r.measure(w, first.Add(time.Duration(round)*period)))
-	}
-	r.pauseAll()
-	return rounds
+	return first
 }
 
 // creationTime is about how long a schedule takes to create, among many.
@@ -156,8 +163,8 @@ func (r *rig) openConnections() {
 
 // awaitRecorded returns when the store shows no unfinished run. It polls the store itself, as is done for the peer.
 func (r *rig) awaitRecorded(store *sql.DB) {
-	for unfinished := true; unfinished; {
-		time.Sleep(4 * time.Millisecond)
+	for began, unfinished := time.Now(), true; unfinished; {
+		time.Sleep(max(2*time.Millisecond, time.Since(began)/100)) // asking takes the processor from the work
 		check(r.b, store.QueryRow("SELECT (SELECT execution_id FROM queue ORDER BY execution_id DESC LIMIT 1) IS NOT NULL").Scan(&unfinished))
 	}
 }

@@ -43,13 +43,7 @@ var (
 )
 
 func (s *Store) runsWhere(ctx context.Context, where string, args ...any) ([]*schedule.Run, error) {
-	return s.readRuns(ctx, `SELECT `+runList+` FROM queue q CROSS JOIN executions e WHERE `+s.at("e.id", "q.execution_id")+` AND `+where, args...)
-}
-
-var selectRuns = `SELECT ` + runList + ` FROM queue q JOIN executions e ON e.id = q.execution_id`
-
-func (s *Store) readRuns(ctx context.Context, query string, args ...any) ([]*schedule.Run, error) {
-	runs, err := runColumns.read(ctx, s, query, args...)
+	runs, err := runColumns.read(ctx, s, `SELECT `+runList+` FROM queue q CROSS JOIN executions e WHERE `+s.at("e.id", "q.execution_id")+` AND `+where, args...)
 	if err != nil {
 		return nil, err
 	}

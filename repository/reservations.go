@@ -21,8 +21,8 @@ func (s *Store) RenewReservation(ctx context.Context, lease schedule.Lease, star
 
 // AnyRevoked implements [schedule.QueueStore].
 func (s *Store) AnyRevoked(ctx context.Context, from, to time.Time) (bool, error) {
-	found, err := selectValues[int](ctx, s, `SELECT 1 FROM revoked_slots WHERE scheduled_at BETWEEN ? AND ? LIMIT 1`, from.UnixMicro(), to.UnixMicro())
-	return len(found) > 0, err
+	next, err := selectValues[int64](ctx, s, `SELECT scheduled_at FROM revoked_slots WHERE scheduled_at >= ? ORDER BY scheduled_at LIMIT 1`, from.UnixMicro())
+	return len(next) > 0 && next[0] <= to.UnixMicro(), err
 }
 
 var slotColumn = columns[time.Time]{instant("scheduled_at", self[time.Time])}

@@ -78,10 +78,32 @@ func (s *Store) readSchedules(ctx context.Context, query string, args ...any) ([
 	return found, s.attachHolidays(ctx, found)
 }
 
-// Schedule implements [schedule.CatalogStore].
+type stateWithDefinition struct {
+	scheduleRow
+	stored storedRevision
+}
+
+var (
+	loneColumns = slices.Concat(
+		within(func(r *stateWithDefinition) *scheduleRow { return &r.scheduleRow }, stateColumns),
+		within(func(r *stateWithDefinition) *storedRevision { return &r.stored }, revisionColumns.only("definition")))
+	selectLone = `SELECT ` + stateList + `, (SELECT definition FROM schedule_revisions r WHERE r.schedule_id = st.id AND r.revision = st.revision)
+		FROM schedule_states st WHERE id = ? AND tenant_id = ? AND NOT deleted`
+)
+
+// Schedule implements [schedule.CatalogStore]. It takes one trip, and adds nothing to the cache, which is for schedules that run.
 func (s *Store) Schedule(ctx context.Context, tenant schedule.TenantID, id uuid.UUID) (*schedule.Schedule, error) {
-	found, err := s.readSchedules(ctx, selectStates+` WHERE id = ? AND tenant_id = ? AND NOT deleted`, id, tenant)
-	return one(found, err, "there is no schedule %s", id)
+	rows, err := loneColumns.read(ctx, s, selectLone, id, tenant)
+	found, err := one(rows, err, "there is no schedule %s", id)
+	if err != nil {
+		return nil, err
+	}
+	if found.stored.text == "" {
+		found.Definition = &lostDefinition
+	} else if found.Definition = s.definitions.get(revisionKey{id, found.Revision}); found.Definition == nil {
+		found.Definition = found.stored.decode()
+	}
+	return &found.scheduleRow, s.attachHolidays(ctx, []*schedule.Schedule{&found.scheduleRow})
 }
 
 // LockSchedules implements [schedule.CatalogStore].

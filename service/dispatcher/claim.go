@@ -26,24 +26,41 @@ type claimState struct {
 	// lapping is set while passes follow each other at once. lapIsWhole is set once they have begun at the first line.
 	lapping, lapIsWhole bool
 	// permits were last saved at savedAt. They are nil if it is not known what the store holds.
-	permits map[schedule.SourceKey]int
-	savedAt time.Time
+	permits   map[schedule.SourceKey]int
+	savedAt   time.Time
+	foresight foresight
 }
 
 // claimLoop keeps the node's permits in step with its runs and, if it may, takes more runs.
 func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 	ready, stop := d.Signals.Listen(schedule.RunsReady)
 	defer stop()
+	// The loop takes the signal that wakes it, and does not tell the pass.
+	stillReady, stopStill := d.Signals.Listen(schedule.RunsReady)
+	defer stopStill()
 	loop{name: "claim", every: claimEvery, wake: d.pool.hungry, signal: ready, pass: func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, d.Lease/2)
 		defer cancel()
-		return d.claim(ctx, mayTake && d.reports.length() < maxUnrecorded)
+		if !mayTake || d.reports.length() >= maxUnrecorded {
+			return d.claim(ctx, false)
+		}
+		began := time.Now()
+		defer func() { d.reserve.setAlarm(d.claiming.foresight.through, began.Add(quickestBeat)) }()
+		select {
+		case <-stillReady:
+		default:
+			if done, err := d.claimForeseen(ctx); done {
+				return false, err
+			}
+		}
+		return d.claim(ctx, true)
 	}}.run(ctx, d.Logger)
 }
 
 // claim takes runs, if it may, and the permits to run them, in one transaction.
 func (d *Dispatcher) claim(ctx context.Context, mayTake bool) (again bool, err error) {
 	pass := claimPass{Dispatcher: d, began: time.Now()}
+	d.claiming.foresight, pass.foresight = foresight{}, foresight{through: pass.began.Add(lookAhead)}
 	for line := range d.pool.handBackStale(pass.began) {
 		d.unreserve(line)
 	}
@@ -52,7 +69,9 @@ func (d *Dispatcher) claim(ctx context.Context, mayTake bool) (again bool, err e
 		d.pool.giveUp(jobsOf(pass.fromReserve))
 		return false, err
 	}
-	d.pool.accept(pass.claimed, d.claiming.permits)
+	d.claiming.foresight = pass.foresight
+	d.pool.with(func() { d.pool.grant(d.claiming.permits) })
+	d.pool.accept(pass.claimed)
 	return pass.again, nil
 }
 
@@ -61,6 +80,9 @@ type claimPass struct {
 	began       time.Time
 	claimed     map[*lineShare][]*job
 	fromReserve []*schedule.Run
+	foresight   foresight
+	// expected counts the reserved runs that each line has due, or soon will.
+	expected map[schedule.Line]int
 	// again is set if workers may have been left idle that another line could use.
 	again bool
 }
@@ -79,70 +101,95 @@ func (p *claimPass) run(ctx context.Context, tx schedule.Store, mayTake bool) (e
 			p.pool.with(func() { p.pool.backlog = more })
 		}()
 	}
-	if len(offers) == 0 && p.claiming.permits != nil && len(p.claiming.permits) == 0 {
+	if len(offers)+len(p.foresight.offers) == 0 && p.claiming.permits != nil && len(p.claiming.permits) == 0 {
 		return nil
 	}
 	elsewhere, err := tx.LockPermits(ctx, p.id)
 	if err != nil {
 		return err
 	}
+	isFull := func(o offer) bool { return elsewhere[o.source.SourceKey] >= o.source.MaxConcurrency }
+	maps.DeleteFunc(p.foresight.offers, func(_ schedule.Line, o offer) bool { return isFull(o) })
 	offers = slices.DeleteFunc(offers, func(o offer) bool {
-		full := o.reserved && elsewhere[o.source.SourceKey] >= o.source.MaxConcurrency
-		if full {
+		if o.reserved && isFull(o) {
 			p.unreserve(o.Line) // for the nodes that hold the permits
 		}
-		return full
+		return o.reserved && isFull(o)
 	})
 	var wanted map[schedule.Line]int
-	p.pool.with(func() { wanted = p.pool.plan(offers, elsewhere, time.Now()) })
-	if len(wanted) > 0 {
-		if err := p.take(ctx, tx, offers, wanted); err != nil {
+	p.pool.with(func() {
+		p.pool.survey(slices.AppendSeq(slices.Clone(offers), maps.Values(p.foresight.offers)), elsewhere)
+		wanted = p.pool.plan(offers, time.Now())
+	})
+	if err := p.take(ctx, tx, offers, wanted); err != nil {
+		return err
+	}
+	if token, _ := p.reserve.offer(); len(p.foresight.offers) > 0 {
+		if err := p.noteStarts(ctx, tx, token); err != nil {
 			return err
 		}
 	}
 	return p.savePermits(ctx, tx)
 }
 
-// offers lists the lines that have runs to start, in the store or in the reserve, leaving out those of suspended tenants.
+// offers lists the lines that have runs to start, in the store or in the reserve, and foresees those that soon will.
 func (p *claimPass) offers(ctx context.Context, tx schedule.Store) ([]offer, error) {
+	wholeBacklog := p.claiming.after == nil
 	backlog, err := p.backlog(ctx, tx)
 	if err != nil {
 		return nil, err
 	}
-	stored, inStore := len(backlog), map[schedule.Line]bool{}
+	inStore := map[schedule.Line]bool{}
 	for _, b := range backlog {
 		inStore[b.Line] = true
 	}
 	// The reserve is a short cut for a line that nothing else is waiting in.
-	for _, b := range p.reserve.backlog(time.Now()) {
+	for _, b := range p.reserve.backlog(p.began) {
 		if inStore[b.Line] {
 			p.unreserve(b.Line)
 		} else {
 			backlog = append(backlog, b)
 		}
 	}
-	var tenantIDs []schedule.TenantID
-	var sourceKeys []schedule.SourceKey
-	for _, b := range backlog {
-		tenantIDs, sourceKeys = append(tenantIDs, b.Tenant), append(sourceKeys, schedule.SourceKey{Tenant: b.Tenant, Name: b.Source})
+	lines := mapped(backlog, func(b schedule.Backlog) schedule.Line { return b.Line })
+	if wholeBacklog && len(inStore) == 0 {
+		p.expected = p.reserve.expected(p.foresight.through)
+		lines = slices.Collect(maps.Keys(p.expected))
 	}
-	tenants, err := tx.Tenants(ctx, tenantIDs...)
+	known, err := p.lookUp(ctx, tx, lines)
 	if err != nil {
 		return nil, err
 	}
-	sources, err := p.findSources(ctx, tx, sourceKeys)
-	if err != nil {
-		return nil, err
+	if p.expected != nil {
+		p.foresight.offers = known
 	}
 	var offers []offer
-	for i, b := range backlog {
-		if tenant := tenants[b.Tenant]; tenant.Suspended {
-			p.unreserve(b.Line)
+	for _, b := range backlog {
+		if o, ok := known[b.Line]; ok {
+			o.Backlog, o.reserved = b, !inStore[b.Line]
+			offers = append(offers, o)
 		} else {
-			offers = append(offers, offer{Backlog: b, tenant: tenant, source: sources[sourceKeys[i]], reserved: i >= stored})
+			p.unreserve(b.Line)
 		}
 	}
 	return offers, nil
+}
+
+// lookUp finds what the lines need to run from the reserve, leaving out those of suspended tenants.
+func (d *Dispatcher) lookUp(ctx context.Context, tx schedule.Store, lines []schedule.Line) (map[schedule.Line]offer, error) {
+	tenants, err := tx.Tenants(ctx, mapped(lines, func(l schedule.Line) schedule.TenantID { return l.Tenant })...)
+	if err != nil {
+		return nil, err
+	}
+	keys := mapped(lines, func(l schedule.Line) schedule.SourceKey { return schedule.SourceKey{Tenant: l.Tenant, Name: l.Source} })
+	sources, err := d.findSources(ctx, tx, keys)
+	offers := make(map[schedule.Line]offer, len(lines))
+	for i, line := range lines {
+		if tenant := tenants[line.Tenant]; !tenant.Suspended {
+			offers[line] = offer{Backlog: schedule.Backlog{Line: line}, tenant: tenant, source: sources[keys[i]], reserved: true}
+		}
+	}
+	return offers, err
 }
 
 // backlog reads the next page of lines. While workers are free, passes go on until they have made one whole lap.
@@ -199,11 +246,10 @@ func (p *claimPass) take(ctx context.Context, tx schedule.Store, offers []offer,
 	p.claimed = map[*lineShare][]*job{}
 	p.pool.with(func() {
 		for _, o := range offers {
-			line := p.pool.lines[o.Line]
-			for _, run := range runs[o.Line] {
-				p.claimed[line] = append(p.claimed[line], &job{
-					run: run, source: o.source, line: line, resultRoom: o.tenant.Room(p.Limits.Tenant).ResultBytes,
-					renewedAt: p.began, startBy: p.began.Add(p.Lease / 2),
+			line, room, startBy := p.pool.lines[o.Line], o.tenant.Room(p.Limits.Tenant).ResultBytes, p.began.Add(p.Lease/2)
+			if len(runs[o.Line]) > 0 {
+				p.claimed[line] = mapped(runs[o.Line], func(run *schedule.Run) *job {
+					return &job{run: run, source: o.source, line: line, resultRoom: room, renewedAt: p.began, startBy: startBy}
 				})
 			}
 			ranOut := len(runs[o.Line]) < fromStore[o.Line]
@@ -213,33 +259,18 @@ func (p *claimPass) take(ctx context.Context, tx schedule.Store, offers []offer,
 	return nil
 }
 
-// confirmReserved adds those taken from the reserve that are still the node's. As it looks only
-// after their time has come, a pause, edit or delete that was committed before that wins.
-func (p *claimPass) confirmReserved(ctx context.Context, tx schedule.Store, runs map[schedule.Line][]*schedule.Run) error {
-	if len(p.fromReserve) == 0 {
-		return nil
+func (p *claimPass) savePermits(ctx context.Context, tx schedule.Store) error {
+	coming := map[schedule.SourceKey]int{}
+	for line, o := range p.foresight.offers {
+		coming[o.source.SourceKey] += p.expected[line]
 	}
-	bySlot := func(a, b *schedule.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) }
-	earliest, latest := slices.MinFunc(p.fromReserve, bySlot), slices.MaxFunc(p.fromReserve, bySlot)
-	if err := tx.RenewReservation(ctx, schedule.Lease{Token: latest.Token, Length: p.reservationLease()}, latest.ScheduledAt); err != nil {
-		return err
-	}
-	var changed map[uuid.UUID]schedule.Claim
-	anyRevoked, err := tx.AnyRevoked(ctx, earliest.ScheduledAt, latest.ScheduledAt)
-	if err == nil && (anyRevoked || p.began.Sub(earliest.ScheduledAt) > schedule.RevocationsKeptFor) {
-		changed, err = tx.ChangedClaims(ctx, claimsOf(p.fromReserve))
-	}
-	for _, run := range p.fromReserve {
-		if _, lost := changed[run.ID]; !lost {
-			runs[run.Line] = append(runs[run.Line], run)
+	for line, jobs := range p.claimed {
+		if p.expected == nil { // otherwise they are among those
+			coming[line.source.key] += len(jobs)
 		}
 	}
-	return err
-}
-
-func (p *claimPass) savePermits(ctx context.Context, tx schedule.Store) error {
 	var needed map[schedule.SourceKey]int
-	p.pool.with(func() { needed = p.pool.neededPermits(p.claimed) })
+	p.pool.with(func() { needed = p.pool.neededPermits(coming) })
 	state := &p.claiming
 	if state.permits != nil && maps.Equal(needed, state.permits) && p.began.Sub(state.savedAt) < p.Lease/3 {
 		return nil

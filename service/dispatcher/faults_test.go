@@ -138,6 +138,10 @@ func (s faultyStore) ChangedClaims(ctx context.Context, claims []schedule.Claim)
 	return trip(s.node, func() (map[uuid.UUID]schedule.Claim, error) { return s.Store.ChangedClaims(ctx, claims) })
 }
 
+func (s faultyStore) AnyRevoked(ctx context.Context, from, to time.Time) (bool, error) {
+	return trip(s.node, func() (bool, error) { return s.Store.AnyRevoked(ctx, from, to) })
+}
+
 func (s faultyStore) RenewClaims(ctx context.Context, claims []schedule.Claim, length time.Duration) ([]uuid.UUID, error) {
 	return trip(s.node, func() ([]uuid.UUID, error) { return s.Store.RenewClaims(ctx, claims, length) })
 }

@@ -14,17 +14,23 @@ const maxBuffered = 4 * batchSize
 // obtainable is the most permits that this node could hold.
 func obtainable(source *sourceShare) int { return max(0, source.limit-source.elsewhere) }
 
-// plan says how many runs to claim from each line: those that free workers would start now,
-// in the order that they would, and more of the lines whose runs are proving quick.
-func (s *shares) plan(offers []offer, elsewhere map[schedule.SourceKey]int, now time.Time) map[schedule.Line]int {
-	lines := make([]*lineShare, len(offers))
-	for i, o := range offers {
-		lines[i] = s.line(o)
+// survey takes in what a claim has read: the offers' settings, and the permits that other nodes hold.
+func (s *shares) survey(offers []offer, elsewhere map[schedule.SourceKey]int) {
+	for _, o := range offers {
+		s.source(o.source)
 	}
 	for key, source := range s.sources {
 		source.elsewhere = elsewhere[key]
 	}
+}
 
+// plan says how many runs to claim from each line: those that free workers would start now,
+// in the order that they would, and more of the lines whose runs are proving quick.
+func (s *shares) plan(offers []offer, now time.Time) map[schedule.Line]int {
+	lines := make([]*lineShare, len(offers))
+	for i, o := range offers {
+		lines[i] = s.line(o)
+	}
 	wanted := map[schedule.Line]int{}
 	inTurn := slices.SortedStableFunc(slices.Values(lines), byLastTurn)
 	for i := s.first(inTurn, obtainable); i >= 0; i = s.first(inTurn, obtainable) {
@@ -61,16 +67,12 @@ func (s *shares) depth(line *lineShare, now time.Time) int {
 	}
 }
 
-// neededPermits returns the permits that the node's runs, with those just claimed, can use.
+// neededPermits returns the permits that the node's runs, with those that are coming, can use.
 // Those that it no longer needs are given up at once, before any other node may take them.
-func (s *shares) neededPermits(claimed map[*lineShare][]*job) map[schedule.SourceKey]int {
-	coming := map[*sourceShare]int{}
-	for line, jobs := range claimed {
-		coming[line.source] += len(jobs)
-	}
+func (s *shares) neededPermits(coming map[schedule.SourceKey]int) map[schedule.SourceKey]int {
 	needed := map[schedule.SourceKey]int{}
 	for key, source := range s.sources {
-		usable := min(obtainable(source), source.running+source.borrowers+source.buffered+coming[source])
+		usable := min(obtainable(source), source.running+source.borrowers+source.buffered+coming[key])
 		source.permits = min(source.permits, usable)
 		// More may be running than the limit allows, if it has just been lowered.
 		if held := max(usable, source.running); held > 0 {
@@ -87,6 +89,13 @@ func (s *shares) grant(permits map[schedule.SourceKey]int) {
 	}
 }
 
+// shortOfPermits reports whether something waits for a permit that the node could get.
+func (s *shares) shortOfPermits() bool {
+	return len(s.borrowers) > 0 || slices.ContainsFunc(s.waiting, func(line *lineShare) bool {
+		return line.source.running >= line.source.permits && line.source.permits < obtainable(line.source)
+	})
+}
+
 // forgetIdle drops the shares that hold nothing, once there are enough to matter.
 func (s *shares) forgetIdle() {
 	const enough = 10_000
@@ -98,7 +107,7 @@ func (s *shares) forgetIdle() {
 			return l.idle()
 		})
 		maps.DeleteFunc(s.tenants, func(_ schedule.TenantID, t *tenantShare) bool { return t.idle() })
-		maps.DeleteFunc(s.sources, func(_ schedule.SourceKey, s *sourceShare) bool { return s.idle() && s.borrowers == 0 })
+		maps.DeleteFunc(s.sources, func(_ schedule.SourceKey, s *sourceShare) bool { return s.idle() && s.borrowers+s.permits == 0 })
 	}
 }
 

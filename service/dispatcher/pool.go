@@ -73,11 +73,10 @@ func (p *pool) work(j *job) {
 	}
 }
 
-// accept takes up newly claimed jobs, and the permits to run them.
-func (p *pool) accept(claimed map[*lineShare][]*job, permits map[schedule.SourceKey]int) {
+// accept takes up newly claimed jobs.
+func (p *pool) accept(claimed map[*lineShare][]*job) {
 	now := time.Now()
 	p.with(func() {
-		p.grant(permits)
 		for line, jobs := range claimed {
 			for _, j := range jobs {
 				j.bufferedAt, p.held[j] = now, struct{}{}

@@ -63,7 +63,7 @@ func TestPreparedSlotOfADeadNodeFollowsTheCatchUpRule(t *testing.T) {
 	scenario(t, func(c *cluster) {
 		doomed := c.start()
 		report := c.create("report", nil, every(5*second))
-		c.runTo(5*second - ms)
+		c.runTo(5*second - 200*ms)
 		equal(c, "prepared", report.prepared(), true)
 		doomed.become(crashed)
 		c.runTo(16 * second)
@@ -73,6 +73,33 @@ func TestPreparedSlotOfADeadNodeFollowsTheCatchUpRule(t *testing.T) {
 		history := report.history()
 		equal(c, "the missed slots", []schedule.ExecutionStatus{history[0].Status, history[1].Status}, []schedule.ExecutionStatus{schedule.Skipped, schedule.Success})
 		equal(c, "the tick", *history[1].Tick, 1)
+	})
+}
+
+func TestSlotThatADeadNodeWasAboutToStartStillRuns(t *testing.T) {
+	scenario(t, func(c *cluster) {
+		doomed := c.start()
+		report := c.create("report", nil, every(10*second))
+		c.runTo(10*second - ms)
+		doomed.become(crashed)
+		c.runTo(11 * second)
+		c.start()
+		c.runTo(19 * second)
+		equal(c, "statements", len(report.sent()), 1)
+		equal(c, "its status", report.history()[0].Status, schedule.Success)
+	})
+}
+
+func TestStoppingJustBeforeASlotDoesNotStartItEarly(t *testing.T) {
+	scenario(t, func(c *cluster) {
+		stopping := c.start()
+		report := c.create("report", nil, every(10*second))
+		c.runTo(5 * second)
+		c.start()
+		c.runTo(10*second - 20*ms)
+		stopping.stop()
+		c.runTo(11 * second)
+		report.wantSent("10s")
 	})
 }
 

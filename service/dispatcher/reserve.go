@@ -17,21 +17,25 @@ const maxReserved = 200_000
 // reserve holds the runs that were prepared for this node, until they are due and the pool has room for them.
 // One lease covers them all. The node gives them up by dropping its token, which any node then finds to have lapsed.
 type reserve struct {
-	// alarm rings when the first coming run is due.
+	// alarm rings when the first coming run is due or, if it is after lookedThrough, a little before. It never rings before quietUntil.
 	alarm *time.Timer
 
-	mu    sync.Mutex
-	token uuid.UUID
+	mu                        sync.Mutex
+	lookedThrough, quietUntil time.Time
+	token                     uuid.UUID
 	// openUntil is how long the last renewal lets more runs be reserved.
 	openUntil time.Time
 	closed    bool
 	count     int
 	// coming holds runs by their slots, and slots lists those in order.
-	coming map[time.Time][]*schedule.Run
+	coming map[time.Time][]sheaf
 	slots  []time.Time
 	// due holds each line's runs in the order that they should start.
 	due map[schedule.Line][]*schedule.Run
 }
+
+// sheaf is some runs of one line and slot, in the order that they should start.
+type sheaf []*schedule.Run
 
 func newReserve(wake bell) *reserve {
 	r := &reserve{alarm: time.AfterFunc(time.Hour, wake.ring)}
@@ -45,7 +49,7 @@ func (r *reserve) drop() {
 	defer r.mu.Unlock()
 	r.alarm.Stop()
 	r.token, r.openUntil, r.count, r.slots = uuid.New(), time.Time{}, 0, nil
-	r.coming, r.due = map[time.Time][]*schedule.Run{}, map[schedule.Line][]*schedule.Run{}
+	r.coming, r.due = map[time.Time][]sheaf{}, map[schedule.Line][]*schedule.Run{}
 }
 
 func (r *reserve) close() {
@@ -81,28 +85,73 @@ func (r *reserve) renewed(token uuid.UUID, until time.Time) {
 	}
 }
 
+// add sorts the runs now, while there is time.
 func (r *reserve) add(runs []*schedule.Run) {
+	type place struct {
+		slot time.Time
+		line schedule.Line
+	}
+	sheaves := map[place]sheaf{}
+	for _, run := range runs {
+		at := place{run.ScheduledAt, run.Line}
+		sheaves[at] = append(sheaves[at], run)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, run := range runs {
-		if run.Token != r.token {
+	for at, runs := range sheaves {
+		if runs[0].Token != r.token {
 			continue
 		}
-		slot := run.ScheduledAt
-		if r.coming[slot] == nil {
-			i, _ := slices.BinarySearchFunc(r.slots, slot, time.Time.Compare)
-			r.slots = slices.Insert(r.slots, i, slot)
+		if r.coming[at.slot] == nil {
+			i, _ := slices.BinarySearchFunc(r.slots, at.slot, time.Time.Compare)
+			r.slots = slices.Insert(r.slots, i, at.slot)
 		}
-		r.coming[slot] = append(r.coming[slot], run)
-		r.count++
+		slices.SortStableFunc(runs, byTurn)
+		r.coming[at.slot] = append(r.coming[at.slot], runs)
+		r.count += len(runs)
 	}
-	r.setAlarm()
+	r.wind()
 }
 
-func (r *reserve) setAlarm() {
-	if len(r.slots) > 0 {
-		r.alarm.Reset(time.Until(r.slots[0]))
+func (r *reserve) setAlarm(lookedThrough, quietUntil time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lookedThrough, r.quietUntil = lookedThrough, quietUntil
+	r.wind()
+}
+
+func (r *reserve) wind() {
+	if len(r.slots) == 0 {
+		return
 	}
+	at := r.slots[0]
+	if at.After(r.lookedThrough) {
+		at = at.Add(-lookBefore)
+	}
+	r.alarm.Reset(time.Until(schedule.Later(at, r.quietUntil)))
+}
+
+// wantsLook reports whether a slot is near that no claim has looked at.
+func (r *reserve) wantsLook(now time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.slots) > 0 && r.slots[0].After(r.lookedThrough) && r.slots[0].Sub(now) <= lookBefore
+}
+
+// expected counts each line's runs that are due, or will be by a time.
+func (r *reserve) expected(through time.Time) map[schedule.Line]int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	counts := map[schedule.Line]int{}
+	for line, runs := range r.due {
+		counts[line] = len(runs)
+	}
+	for i := 0; i < len(r.slots) && !r.slots[i].After(through); i++ {
+		for _, runs := range r.coming[r.slots[i]] {
+			counts[runs[0].Line] += len(runs)
+		}
+	}
+	return counts
 }
 
 // backlog returns the lines that have runs due.
@@ -111,24 +160,23 @@ func (r *reserve) backlog(now time.Time) []schedule.Backlog {
 	defer r.mu.Unlock()
 	unsorted := map[schedule.Line]bool{}
 	for ; len(r.slots) > 0 && !r.slots[0].After(now); r.slots = r.slots[1:] {
-		for _, run := range r.coming[r.slots[0]] {
-			line := r.due[run.Line]
-			if len(line) > 0 && byTurn(line[len(line)-1], run) > 0 {
-				unsorted[run.Line] = true
+		for _, runs := range r.coming[r.slots[0]] {
+			line, earlier := runs[0].Line, r.due[runs[0].Line]
+			if len(earlier) > 0 && byTurn(earlier[len(earlier)-1], runs[0]) > 0 {
+				unsorted[line] = true
 			}
-			r.due[run.Line] = append(line, run)
+			r.due[line] = append(earlier, runs...)
 		}
 		delete(r.coming, r.slots[0])
 	}
-	r.setAlarm()
+	for line := range unsorted {
+		slices.SortStableFunc(r.due[line], byTurn)
+	}
 	if now.After(r.openUntil) {
 		return nil
 	}
 	backlog := make([]schedule.Backlog, 0, len(r.due))
 	for line, runs := range r.due {
-		if unsorted[line] {
-			slices.SortStableFunc(runs, byTurn)
-		}
 		backlog = append(backlog, schedule.Backlog{Line: line, Priority: runs[0].Priority()})
 	}
 	return backlog
@@ -146,7 +194,7 @@ func (r *reserve) take(line schedule.Line, limit int) []*schedule.Run {
 	defer r.mu.Unlock()
 	runs := r.due[line]
 	if len(runs) > limit {
-		runs, r.due[line] = runs[:limit], runs[limit:]
+		runs, r.due[line] = runs[:limit:limit], runs[limit:]
 	} else {
 		delete(r.due, line)
 	}

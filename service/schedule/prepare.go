@@ -95,7 +95,7 @@ func (c *Changes) Release(s *Schedule, run *Run, mayHaveStarted bool) {
 	switch {
 	case run.Status == Running:
 		c.Finish(s, run, Crashed(run, c.Now))
-	case mayHaveStarted || dueNow || s.Prepared != run.ID || s.Status != Active:
+	case mayHaveStarted && late >= 0 || dueNow || s.Prepared != run.ID || s.Status != Active:
 		c.Finish(s, run, Outcome{})
 	default:
 		c.unprepare(s)

@@ -140,7 +140,7 @@ func TestFailingScheduleRetriesMailsAndIsDisabled(t *testing.T) {
 	s.allDelivered(path)
 	equal(t, "mails of failure", len(mailTo(box.Messages(t), team, "Forecast failed")), 5)
 	disabled := only(t, "mails of the disabling", mailTo(box.Messages(t), team, "disabled"))
-	holds(t, "the text", disabled.Text, "integer overflow", path+"/enable")
+	holds(t, "the text", disabled.Text, "integer overflow", s.node.URL+strings.TrimPrefix(path, "/v1"))
 	holds(t, "the HTML", disabled.HTML, "integer overflow")
 
 	s.edit(path, e2e.Object{"queryText": "SELECT 1", "maxRuns": s.Get(path+"/executions").Get("executionCount").Int() + 2})
