@@ -26,6 +26,7 @@ const (
 	// maxCheckTime is short, as a definition is checked in the transaction that saves it.
 	maxCheckTime = 4 * time.Second
 
+	maxNameBytes   = 128
 	maxInputs      = 1000
 	maxScriptBytes = 64 << 10
 	maxDuration    = 366 * 24 * time.Hour

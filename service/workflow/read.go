@@ -88,8 +88,8 @@ func (r *reader) blameWithin(field string, faults schedule.FieldErrors) {
 }
 
 var (
-	inputName = regexp.MustCompile(`^[A-Za-z_]\w{0,127}$`)
-	stepName  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_ .-]{0,127}$`)
+	inputName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	stepName  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_ .-]*$`)
 )
 
 func (r *reader) inputs(given map[string]json.RawMessage) {
@@ -101,7 +101,7 @@ func (r *reader) inputs(given map[string]json.RawMessage) {
 	for _, spelled := range slices.Sorted(maps.Keys(given)) {
 		name, field := strings.ToLower(spelled), "inputs."+input.Excerpt(spelled)
 		switch {
-		case !inputName.MatchString(name):
+		case !inputName.MatchString(name) || len(name) > maxNameBytes:
 			r.blame(field, "a name must be letters, digits and underscores, and not start with a digit")
 		case slices.Contains(reservedNames, name):
 			r.blame(field, "that name is built in; choose another")
@@ -234,8 +234,8 @@ func (r *reader) name(field string, s *Step, kind string) {
 	s.Name = cmp.Or(strings.TrimSpace(s.Name), fmt.Sprint(kind, r.kinds[kind]))
 	if other, taken := r.fields[s.Name]; taken {
 		r.blame(field+".name", "%s is also named %s; give each step its own name", other, input.Excerpt(s.Name))
-	} else if !stepName.MatchString(s.Name) {
-		r.blame(field+".name", "it must be at most 128 letters, digits, underscores, hyphens, dots and spaces")
+	} else if !stepName.MatchString(s.Name) || len(s.Name) > maxNameBytes {
+		r.blame(field+".name", "it must be letters, digits, underscores, hyphens, dots and spaces, in at most %d bytes", maxNameBytes)
 	}
 	r.fields[s.Name] = field
 }
