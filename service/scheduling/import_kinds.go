@@ -38,21 +38,21 @@ func (s shelves) all() []anyShelf { return []anyShelf{s.savedQueries, s.workflow
 
 type savedQueryKind struct{}
 
-func (savedQueryKind) key(name string) string { return nameKey(name) }
+func (savedQueryKind) Key(name string) string { return nameKey(name) }
 
-func (savedQueryKind) page(ctx context.Context, store schedule.Store, tenant schedule.TenantID, after string, size int) ([]*schedule.SavedQuery, error) {
+func (savedQueryKind) Page(ctx context.Context, store schedule.Store, tenant schedule.TenantID, after string, size int) ([]*schedule.SavedQuery, error) {
 	return store.SavedQueries(ctx, tenant, "", after, size)
 }
 
-func (savedQueryKind) facts(q *schedule.SavedQuery) sharedFacts {
+func (savedQueryKind) Facts(q *schedule.SavedQuery) sharedFacts {
 	return sharedFacts{name: q.Name, owner: q.Owner, identity: q.ID.String(), version: int64(q.Revision)}
 }
 
-func (savedQueryKind) file(q *schedule.SavedQuery) ([]byte, error) {
+func (savedQueryKind) File(q *schedule.SavedQuery) ([]byte, error) {
 	return encodeLegibly(viewSavedQuery(q).SavedQueryDraft), nil
 }
 
-func (savedQueryKind) revise(p *planner, stored *schedule.SavedQuery, item manifest.Item) (*schedule.SavedQuery, error) {
+func (savedQueryKind) Revise(p *planner, stored *schedule.SavedQuery, item manifest.Item) (*schedule.SavedQuery, error) {
 	body := recaseMember(input.Recase[SavedQueryDraft](item.JSON), "parameters", input.Recase[map[string]typedValue])
 	revised, err := p.service.reviseSavedQuery(p.change, input.Or(stored, p.service.blankSavedQuery(p.change)), Edit{Body: body})
 	if err == nil && stored != nil && bytes.Equal(encode(viewSavedQuery(stored).SavedQueryDraft), encode(viewSavedQuery(revised).SavedQueryDraft)) {
@@ -65,45 +65,45 @@ func (s *Service) blankSavedQuery(c *change) schedule.SavedQuery {
 	return schedule.SavedQuery{ID: schedule.NewID(), Tenant: c.caller.Tenant, Owner: c.caller.User.ID, Engine: s.defaultEngine(c.caller.Tenant), CreatedAt: c.Now}
 }
 
-func (savedQueryKind) followed(stored, revised *schedule.SavedQuery) *sharedEdit {
+func (savedQueryKind) Followed(stored, revised *schedule.SavedQuery) *sharedEdit {
 	if stored.SQL == revised.SQL && maps.Equal(stored.Parameters, revised.Parameters) {
 		return nil
 	}
 	return new(savedQueryEdit(revised))
 }
 
-func (savedQueryKind) users(c *change, q *schedule.SavedQuery) schedules {
+func (savedQueryKind) Users(c *change, q *schedule.SavedQuery) schedules {
 	return everySchedule(c.ctx, c.tx, q.Tenant, schedule.Filter{SavedQuery: q.ID})
 }
 
-func (savedQueryKind) lock(c *change, q *schedule.SavedQuery, toChange bool) (*schedule.SavedQuery, error) {
+func (savedQueryKind) Lock(c *change, q *schedule.SavedQuery, toChange bool) (*schedule.SavedQuery, error) {
 	if toChange {
 		return c.tx.LockSavedQuery(c.ctx, q.Tenant, q.ID)
 	}
 	return c.tx.SavedQuery(c.ctx, q.Tenant, q.ID)
 }
 
-func (savedQueryKind) write(c *change, _, q *schedule.SavedQuery) error {
+func (savedQueryKind) Write(c *change, _, q *schedule.SavedQuery) error {
 	return c.tx.SaveSavedQuery(c.ctx, q)
 }
 
-func (savedQueryKind) delete(c *change, q *schedule.SavedQuery) error {
+func (savedQueryKind) Delete(c *change, q *schedule.SavedQuery) error {
 	return c.tx.DeleteSavedQuery(c.ctx, q.Tenant, q.ID)
 }
 
 type workflowKind struct{}
 
-func (workflowKind) key(name string) string { return nameKey(name) }
+func (workflowKind) Key(name string) string { return nameKey(name) }
 
-func (workflowKind) page(ctx context.Context, store schedule.Store, tenant schedule.TenantID, after string, size int) ([]*schedule.Workflow, error) {
+func (workflowKind) Page(ctx context.Context, store schedule.Store, tenant schedule.TenantID, after string, size int) ([]*schedule.Workflow, error) {
 	return store.Workflows(ctx, tenant, "", after, size)
 }
 
-func (workflowKind) facts(w *schedule.Workflow) sharedFacts {
+func (workflowKind) Facts(w *schedule.Workflow) sharedFacts {
 	return sharedFacts{name: w.Name, owner: w.Owner, identity: w.ID.String(), version: int64(w.Version)}
 }
 
-func (workflowKind) file(w *schedule.Workflow) ([]byte, error) {
+func (workflowKind) File(w *schedule.Workflow) ([]byte, error) {
 	definition, err := definitionOf(w)
 	if err != nil {
 		return nil, err
@@ -133,7 +133,7 @@ func makePortable(step *workflow.Step) {
 	}
 }
 
-func (workflowKind) revise(p *planner, stored *schedule.Workflow, item manifest.Item) (*schedule.Workflow, error) {
+func (workflowKind) Revise(p *planner, stored *schedule.Workflow, item manifest.Item) (*schedule.Workflow, error) {
 	body := recaseMember(input.Recase[WorkflowDraft](item.JSON), "steps", input.Recase[[]workflow.Step])
 	revised, err := p.service.reviseWorkflow(p.change, input.Or(stored, p.blankWorkflow()), Edit{Body: body})
 	if err == nil && stored != nil && sameWorkflow(stored, revised) {
@@ -142,46 +142,46 @@ func (workflowKind) revise(p *planner, stored *schedule.Workflow, item manifest.
 	return revised, err
 }
 
-func (workflowKind) followed(_, revised *schedule.Workflow) *sharedEdit {
+func (workflowKind) Followed(_, revised *schedule.Workflow) *sharedEdit {
 	return new(workflowEdit(revised))
 }
 
-func (workflowKind) users(c *change, w *schedule.Workflow) schedules {
+func (workflowKind) Users(c *change, w *schedule.Workflow) schedules {
 	return everySchedule(c.ctx, c.tx, w.Tenant, schedule.Filter{Workflow: w.ID})
 }
 
-func (workflowKind) lock(c *change, w *schedule.Workflow, toChange bool) (*schedule.Workflow, error) {
+func (workflowKind) Lock(c *change, w *schedule.Workflow, toChange bool) (*schedule.Workflow, error) {
 	if toChange {
 		return c.tx.LockWorkflow(c.ctx, w.Tenant, w.Name)
 	}
 	return c.tx.Workflow(c.ctx, w.Tenant, w.Name, schedule.WorkflowChoice{})
 }
 
-func (workflowKind) write(c *change, _, w *schedule.Workflow) error {
+func (workflowKind) Write(c *change, _, w *schedule.Workflow) error {
 	return c.tx.SaveWorkflow(c.ctx, w)
 }
 
-func (workflowKind) delete(c *change, w *schedule.Workflow) error {
+func (workflowKind) Delete(c *change, w *schedule.Workflow) error {
 	return c.tx.DeleteWorkflow(c.ctx, w.Tenant, w.ID)
 }
 
 type calendarKind struct{}
 
-func (calendarKind) key(name string) string { return strings.TrimSpace(name) }
+func (calendarKind) Key(name string) string { return strings.TrimSpace(name) }
 
-func (calendarKind) page(ctx context.Context, store schedule.Store, tenant schedule.TenantID, after string, size int) ([]*schedule.Calendar, error) {
+func (calendarKind) Page(ctx context.Context, store schedule.Store, tenant schedule.TenantID, after string, size int) ([]*schedule.Calendar, error) {
 	return store.Calendars(ctx, tenant, after, size)
 }
 
-func (calendarKind) facts(c *schedule.Calendar) sharedFacts {
+func (calendarKind) Facts(c *schedule.Calendar) sharedFacts {
 	return sharedFacts{name: c.Name, owner: c.Owner, identity: fmt.Sprint(c.Name, "/", c.CreatedAt.UnixMicro()), version: c.UpdatedAt.UnixMicro()}
 }
 
-func (calendarKind) file(c *schedule.Calendar) ([]byte, error) {
+func (calendarKind) File(c *schedule.Calendar) ([]byte, error) {
 	return encodeLegibly(viewCalendar(c).CalendarDraft), nil
 }
 
-func (calendarKind) revise(p *planner, stored *schedule.Calendar, item manifest.Item) (*schedule.Calendar, error) {
+func (calendarKind) Revise(p *planner, stored *schedule.Calendar, item manifest.Item) (*schedule.Calendar, error) {
 	revised := input.Or(stored, schedule.Calendar{Tenant: p.tenant.ID, Owner: p.change.caller.User.ID, CreatedAt: p.Now})
 	switch err := p.applyCalendarEdit(&revised, Edit{Body: input.Recase[CalendarDraft](item.JSON)}); {
 	case err != nil || stored == nil:
@@ -195,28 +195,28 @@ func (calendarKind) revise(p *planner, stored *schedule.Calendar, item manifest.
 	}
 }
 
-// followed returns nothing, as schedules read their calendars afresh.
-func (calendarKind) followed(_, _ *schedule.Calendar) *sharedEdit { return nil }
+// Followed returns nothing, as schedules read their calendars afresh.
+func (calendarKind) Followed(_, _ *schedule.Calendar) *sharedEdit { return nil }
 
-func (calendarKind) users(c *change, calendar *schedule.Calendar) schedules {
+func (calendarKind) Users(c *change, calendar *schedule.Calendar) schedules {
 	const nobody = ""
 	return every(math.MaxInt32, func(string) ([]*schedule.Schedule, error) {
 		return c.tx.OthersOnCalendar(c.ctx, calendar, nobody, math.MaxInt32)
 	}, func(s *schedule.Schedule) string { return s.Name })
 }
 
-func (calendarKind) lock(c *change, calendar *schedule.Calendar, _ bool) (*schedule.Calendar, error) {
+func (calendarKind) Lock(c *change, calendar *schedule.Calendar, _ bool) (*schedule.Calendar, error) {
 	return c.tx.Calendar(c.ctx, calendar.Tenant, calendar.Name)
 }
 
-func (calendarKind) write(c *change, stored, calendar *schedule.Calendar) error {
+func (calendarKind) Write(c *change, stored, calendar *schedule.Calendar) error {
 	if stored == nil {
 		return c.tx.AddCalendar(c.ctx, calendar)
 	}
 	return c.tx.UpdateCalendar(c.ctx, calendar)
 }
 
-func (calendarKind) delete(c *change, calendar *schedule.Calendar) error {
+func (calendarKind) Delete(c *change, calendar *schedule.Calendar) error {
 	return c.tx.DeleteCalendar(c.ctx, calendar.Tenant, calendar.Name)
 }
 

@@ -14,23 +14,23 @@ import (
 
 // sharedKind is how export and import deal with one kind of thing that schedules share.
 type sharedKind[T any] interface {
-	// key is what a name is matched by.
-	key(name string) string
-	page(ctx context.Context, store schedule.Store, tenant schedule.TenantID, after string, size int) ([]*T, error)
-	facts(thing *T) sharedFacts
-	// file spells a thing as an export has it.
-	file(thing *T) ([]byte, error)
-	// revise returns what an item makes of the stored thing, which may be nil. If that is no change, it returns the stored one.
-	revise(p *planner, stored *T, item manifest.Item) (*T, error)
-	// followed returns what a change means for schedules, if anything.
-	followed(stored, revised *T) *sharedEdit
-	// users yields the schedules that use a thing.
-	users(c *change, thing *T) schedules
+	// Key is what a name is matched by.
+	Key(name string) string
+	Page(ctx context.Context, store schedule.Store, tenant schedule.TenantID, after string, size int) ([]*T, error)
+	Facts(thing *T) sharedFacts
+	// File spells a thing as an export has it.
+	File(thing *T) ([]byte, error)
+	// Revise returns what an item makes of the stored thing, which may be nil. If that is no change, it returns the stored one.
+	Revise(p *planner, stored *T, item manifest.Item) (*T, error)
+	// Followed returns what a change means for schedules, if anything.
+	Followed(stored, revised *T) *sharedEdit
+	// Users yields the schedules that use a thing.
+	Users(c *change, thing *T) schedules
 
-	// lock reads a thing again, and keeps others from changing it.
-	lock(c *change, thing *T, toChange bool) (*T, error)
-	write(c *change, stored, planned *T) error
-	delete(c *change, thing *T) error
+	// Lock reads a thing again, and keeps others from changing it.
+	Lock(c *change, thing *T, toChange bool) (*T, error)
+	Write(c *change, stored, planned *T) error
+	Delete(c *change, thing *T) error
 }
 
 type sharedFacts struct {
@@ -39,6 +39,10 @@ type sharedFacts struct {
 	// identity lasts as long as the thing does, and version until it is edited.
 	identity string
 	version  int64
+}
+
+func (f sharedFacts) sameVersion(other sharedFacts) bool {
+	return f.identity == other.identity && f.version == other.version
 }
 
 // shelf holds a tenant's things of one kind, as they are stored and as an import would leave them.
@@ -73,8 +77,8 @@ func newShelf[T any](kind sharedKind[T], section manifest.Section, noun string) 
 }
 
 func (s *shelf[T]) eachStored(ctx context.Context, store schedule.Store, tenant schedule.TenantID, do func(*T) error) error {
-	page := func(after string) ([]*T, error) { return s.page(ctx, store, tenant, after, defaultPageSize) }
-	for thing, err := range every(defaultPageSize, page, func(thing *T) string { return s.facts(thing).name }) {
+	page := func(after string) ([]*T, error) { return s.Page(ctx, store, tenant, after, defaultPageSize) }
+	for thing, err := range every(defaultPageSize, page, func(thing *T) string { return s.Facts(thing).name }) {
 		if err != nil {
 			return err
 		}
@@ -87,7 +91,7 @@ func (s *shelf[T]) eachStored(ctx context.Context, store schedule.Store, tenant 
 
 func (s *shelf[T]) export(ctx context.Context, store schedule.Store, tenant schedule.TenantID, w *manifest.Writer) error {
 	return s.eachStored(ctx, store, tenant, func(thing *T) error {
-		file, err := s.file(thing)
+		file, err := s.File(thing)
 		if err != nil {
 			return err
 		}
@@ -97,7 +101,7 @@ func (s *shelf[T]) export(ctx context.Context, store schedule.Store, tenant sche
 
 func (s *shelf[T]) load(ctx context.Context, store schedule.Store, tenant schedule.TenantID) error {
 	return s.eachStored(ctx, store, tenant, func(thing *T) error {
-		s.entries[s.key(s.facts(thing).name)] = &shelved[T]{stored: thing, planned: thing}
+		s.entries[s.Key(s.Facts(thing).name)] = &shelved[T]{stored: thing, planned: thing}
 		return nil
 	})
 }
@@ -111,12 +115,12 @@ func (s *shelf[T]) inOrder() []*shelved[T] {
 }
 
 func (s *shelf[T]) member(thing *T) schedule.Member {
-	return schedule.Member(s.section + "/" + s.facts(thing).identity)
+	return schedule.Member(s.section + "/" + s.Facts(thing).identity)
 }
 
 // find returns a thing as the import would leave it.
 func (s *shelf[T]) find(name string) (*T, error) {
-	switch entry := s.entries[s.key(name)]; {
+	switch entry := s.entries[s.Key(name)]; {
 	case entry == nil:
 		return nil, schedule.Errorf(schedule.NotFound, "there is no %s %q, here or in the import", s.noun, input.Excerpt(name))
 	case entry.blamed:
@@ -142,7 +146,7 @@ func (s *shelf[T]) plan(p *planner, lists manifest.Lists) {
 		if p.refused(item.Path, readItem[input.Nothing](item, &named, new(schedule.FieldErrors))) {
 			continue
 		}
-		if key := s.key(named.Name); !p.refused(item.Path, names.add(key)) {
+		if key := s.Key(named.Name); !p.refused(item.Path, names.add(key)) {
 			entry := cmp.Or(s.entries[key], &shelved[T]{})
 			s.entries[key], entry.path = entry, item.Path
 			entry.blamed = p.refused(item.Path, s.planItem(p, entry, item))
@@ -157,23 +161,23 @@ func (s *shelf[T]) planItem(p *planner, entry *shelved[T], item manifest.Item) (
 	if entry.stored != nil {
 		p.list(s.member(entry.stored))
 	}
-	switch entry.planned, err = s.revise(p, entry.stored, item); {
+	switch entry.planned, err = s.Revise(p, entry.stored, item); {
 	case err != nil:
 		return err
 	case entry.stored == nil:
-		p.report.add(ImportCreates, s.noun, s.facts(entry.planned).name)
+		p.report.add(ImportCreates, s.noun, s.Facts(entry.planned).name)
 		return nil
 	case entry.planned == entry.stored:
 		p.report.Unchanged++
 		return nil
 	}
-	before, err := s.file(entry.stored)
-	after, otherErr := s.file(entry.planned)
-	change := p.report.add(ImportUpdates, s.noun, s.facts(entry.planned).name)
+	before, err := s.File(entry.stored)
+	after, otherErr := s.File(entry.planned)
+	change := p.report.add(ImportUpdates, s.noun, s.Facts(entry.planned).name)
 	if change.compare(before, after); len(change.Fields) == 0 {
 		change.Note = secretChanges
 	}
-	return cmp.Or(err, otherErr, mayChange(p.change.caller, s.facts(entry.stored).owner, s.noun))
+	return cmp.Or(err, otherErr, mayChange(p.change.caller, s.Facts(entry.stored).owner, s.noun))
 }
 
 func (s *shelf[T]) prune(p *planner) {
@@ -181,7 +185,7 @@ func (s *shelf[T]) prune(p *planner) {
 		if entry.stored == nil || !p.unlisted[s.member(entry.stored)] {
 			continue
 		}
-		facts := s.facts(entry.stored)
+		facts := s.Facts(entry.stored)
 		if !p.refused("prune", mayChange(p.change.caller, facts.owner, fmt.Sprintf("%s %q", s.noun, facts.name))) {
 			entry.planned = nil
 			p.report.add(ImportDeletes, s.noun, facts.name)
@@ -193,8 +197,8 @@ func (s *shelf[T]) prune(p *planner) {
 func (s *shelf[T]) planUsers(p *planner) {
 	for _, entry := range s.inOrder() {
 		if entry.planned == nil {
-			p.refused("prune", p.eachUnseen(s.users(p.change, entry.stored), func(user *schedule.Schedule) error {
-				return schedule.Errorf(schedule.Conflict, "it would delete the %s %q, which the schedule %q uses", s.noun, s.facts(entry.stored).name, user.Name)
+			p.refused("prune", p.eachUnseen(s.Users(p.change, entry.stored), func(user *schedule.Schedule) error {
+				return schedule.Errorf(schedule.Conflict, "it would delete the %s %q, which the schedule %q uses", s.noun, s.Facts(entry.stored).name, user.Name)
 			}))
 		} else if edit := s.editOf(entry); edit != nil {
 			p.refused(entry.path, p.eachUnseenFollower(p.change, edit, func(follower *schedule.Schedule) error {
@@ -208,7 +212,7 @@ func (s *shelf[T]) editOf(entry *shelved[T]) *sharedEdit {
 	if entry.stored == nil || entry.planned == nil || entry.planned == entry.stored {
 		return nil
 	}
-	return s.followed(entry.stored, entry.planned)
+	return s.Followed(entry.stored, entry.planned)
 }
 
 // eachUnseen visits those of some schedules that the plan has not dealt with as they now are.
@@ -244,7 +248,7 @@ func (s *shelf[T]) save(a *applier) error {
 		if entry.stored == nil {
 			a.made = append(a.made, s.member(entry.planned))
 		}
-		if err := s.write(a.outer, entry.stored, entry.planned); err != nil {
+		if err := s.Write(a.outer, entry.stored, entry.planned); err != nil {
 			return err
 		}
 	}
@@ -257,9 +261,9 @@ func (s *shelf[T]) hold(a *applier, entry *shelved[T]) error {
 	if entry.stored == nil || !changes && !entry.used {
 		return nil
 	}
-	seen := s.facts(entry.stored)
-	present, err := s.lock(a.outer, entry.stored, changes)
-	if schedule.CodeOf(err) == schedule.NotFound || err == nil && s.facts(present) != seen {
+	seen := s.Facts(entry.stored)
+	present, err := s.Lock(a.outer, entry.stored, changes)
+	if schedule.CodeOf(err) == schedule.NotFound || err == nil && !seen.sameVersion(s.Facts(present)) {
 		return changedMeanwhile(s.noun, seen.name)
 	}
 	if edit := s.editOf(entry); err == nil && edit != nil {
@@ -271,7 +275,7 @@ func (s *shelf[T]) hold(a *applier, entry *shelved[T]) error {
 func (s *shelf[T]) remove(c *change) error {
 	for _, entry := range s.inOrder() {
 		if entry.planned == nil {
-			if err := s.delete(c, entry.stored); err != nil {
+			if err := s.Delete(c, entry.stored); err != nil {
 				return err
 			}
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 
@@ -26,27 +27,26 @@ are already stored, and asks for them elsewhere.`,
 		if err != nil {
 			return err
 		}
-		body := response.Body
-		defer body.Close()
-		escaped, into := io.Pipe()
-		defer escaped.Close()
-		go func() { into.CloseWithError(escapeLines(into, body)) }()
-		return s.copy(escaped)
+		defer response.Body.Close()
+		return s.copyEscaped(response.Body)
 	})
 }
 
-// escapeLines keeps apply from taking any of the text for a variable.
-func escapeLines(to io.Writer, from io.Reader) error {
-	lines, out := bufio.NewReader(from), bufio.NewWriter(to)
-	for {
-		line, cut := lines.ReadString('\n')
-		if _, err := out.WriteString(manifest.Escape(line)); err != nil {
-			return err
-		}
-		if cut == io.EOF {
-			return out.Flush()
-		} else if cut != nil {
-			return fmt.Errorf("the export was cut short (%w); do not use what was printed", cut)
+// copyEscaped keeps apply from taking any of an export's text for a variable.
+func (p *printer) copyEscaped(export io.Reader) error {
+	const bytesAtOnce = 64 << 10
+	var text bytes.Buffer
+	for lines := bufio.NewReader(export); ; {
+		line, err := lines.ReadString('\n')
+		switch text.WriteString(manifest.Escape(line)); {
+		case err == io.EOF:
+			return p.copy(&text)
+		case err != nil:
+			return fmt.Errorf("the export was cut short (%w); do not use what was printed", err)
+		case text.Len() > bytesAtOnce:
+			if err := p.copy(&text); err != nil {
+				return err
+			}
 		}
 	}
 }
