@@ -287,3 +287,22 @@ func TestNodeFrozenBeforeSendingAWriteDoesNotSendItAfterTakeover(t *testing.T) {
 		load.wantSent()
 	})
 }
+
+// A large import holds SQLite's one writer for longer than a lease.
+func TestLongTransactionDoesNotCostANodeItsOwnRuns(t *testing.T) {
+	for held := 16 * second; held < 22*second; held += 700 * ms {
+		t.Run(held.String(), func(t *testing.T) {
+			scenario(t, func(c *cluster) {
+				c.config.Sole = true
+				c.start()
+				report := c.create("report", takes(50*second), byHand)
+				report.trigger()
+				c.runTo(2*second + 100*ms)
+				c.check(c.store.Atomically(c.t.Context(), func(schedule.Store) error { time.Sleep(held); return nil }))
+				c.runTo(55 * second)
+				equal(c, "statements", len(report.sent()), 1)
+				equal(c, "its status", report.history()[0].Status, schedule.Success)
+			})
+		})
+	}
+}

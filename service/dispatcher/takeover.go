@@ -25,8 +25,8 @@ func (d *Dispatcher) takeOverLoop(ctx context.Context) {
 		patience = 0
 	}
 	loop{name: "takeover", every: d.heartbeat(), pass: func(ctx context.Context) (bool, error) {
-		// Any read shows that the store is there.
-		if _, err := d.Store.Setting(ctx, schedule.WorkersSetting); err != nil {
+		// A transaction shows that the store can be written to. On SQLite, one long import keeps out every renewal.
+		if err := d.Store.Atomically(ctx, func(schedule.Store) error { return nil }); err != nil {
 			return false, err
 		}
 		now := time.Now()
@@ -44,14 +44,17 @@ func (d *Dispatcher) takeOverLoop(ctx context.Context) {
 		if err != nil || steady < patience {
 			return released, err
 		}
-		tookOver, err := d.takeOver(ctx)
+		tookOver, err := d.takeOver(ctx, now)
 		return released || tookOver, err
 	}}.run(ctx, d.Logger)
 }
 
 // takeOver fences the old node out first. Otherwise, if it were only cut off, it could record the cancel as a failure.
-func (d *Dispatcher) takeOver(ctx context.Context) (bool, error) {
-	runs, err := d.Store.TakeOverRuns(ctx, schedule.Lease{Token: uuid.New(), Length: d.Lease}, batchSize)
+func (d *Dispatcher) takeOver(ctx context.Context, storeSeen time.Time) (bool, error) {
+	// After a long wait, the nodes may have been kept from renewing by the same cause.
+	prompt, cancel := context.WithDeadline(ctx, storeSeen.Add(d.Lease/2))
+	defer cancel()
+	runs, err := d.Store.TakeOverRuns(prompt, schedule.Lease{Token: uuid.New(), Length: d.Lease}, batchSize)
 	if err != nil || len(runs) == 0 {
 		return false, err
 	}
