@@ -29,6 +29,9 @@ func newSchedule(r *request) (reply, error) {
 			v.set(name, chosen)
 		}
 	}
+	if engine := schedule.EngineType(r.param("engineType")); slices.Contains(r.DefaultEngines(r.caller), engine) {
+		v.set("source", enginePrefix+string(engine))
+	}
 	return r.editor("New schedule", editorPage{Form: form{v}})
 }
 
@@ -45,7 +48,8 @@ func (r *request) editor(title string, data editorPage) (reply, error) {
 	queries, queriesErr := r.SavedQueries(r.ctx, r.caller, "", allChoices)
 	calendars, calendarsErr := r.Calendars(r.ctx, r.caller, allChoices)
 	workflows, workflowsErr := r.Workflows(r.ctx, r.caller, "", allChoices)
-	data.Sources = sources
+	defaults := each(r.DefaultEngines(r.caller), func(e schedule.EngineType) choice { return choice{enginePrefix + string(e), engineName(e)} })
+	data.Sources = append(defaults, sources...)
 	data.Workflows = each(workflows.Items, func(w scheduling.WorkflowView) choice { return choice{w.Name, w.Name} })
 	data.SavedQueries = each(queries.Items, func(q scheduling.SavedQueryView) choice { return choice{q.ID.String(), q.Name} })
 	data.Calendars = each(calendars.Items, func(c scheduling.CalendarView) choice { return choice{c.Name, c.Name} })
@@ -60,13 +64,9 @@ func engineName(engine any) string {
 
 func (r *request) sourceChoices() ([]choice, error) {
 	sources, err := r.Sources(r.ctx, r.caller, allChoices)
-	return append(
-		each(r.DefaultEngines(r.caller), func(engine schedule.EngineType) choice {
-			return choice{enginePrefix + string(engine), engineNames[engine]}
-		}),
-		each(sources.Items, func(s scheduling.SourceView) choice {
-			return choice{sourcePrefix + s.Name, s.Name + " (" + engineName(s.EngineType) + ")"}
-		})...), err
+	return each(sources.Items, func(s scheduling.SourceView) choice {
+		return choice{sourcePrefix + s.Name, s.Name + " (" + engineName(s.EngineType) + ")"}
+	}), err
 }
 
 func saveSchedule(r *request) (reply, error) {

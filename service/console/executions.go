@@ -64,6 +64,14 @@ func showExecution(r *request) (reply, error) {
 
 func (p executionPage) IsRetry() bool { return p.RetryOf != uuid.Nil }
 
+// StatusOfAttempt gives the last attempt the execution's own status, unless another is to come.
+func (p executionPage) StatusOfAttempt(i int) schedule.ExecutionStatus {
+	if p.Attempts[i].Error != nil && (i < len(p.Attempts)-1 || !p.Status.Ended()) {
+		return schedule.Failed
+	}
+	return p.Status
+}
+
 func (p executionPage) isSettled() bool {
 	for _, delivery := range p.Deliveries.Items {
 		if delivery.Status == schedule.DeliveryPending {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -35,33 +36,48 @@ var bareTypes = map[gjson.Type]schedule.ValueType{
 
 func (v values) addParameters(parameters scheduling.Parameters) {
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
-		value := gjson.ParseBytes(parameters[name])
-		kind := string(bareTypes[value.Type])
-		if value.IsObject() {
-			kind, value = value.Get("type").Str, value.Get("value")
-		}
+		kind, value := typeAndValue(gjson.ParseBytes(parameters[name]))
 		shown := value.String()
 		switch {
+		case kind == schedule.JSONValue:
+			shown = value.Raw
 		case value.Raw == "null":
 			shown = nullWord
 		case value.Exists() && (shown == "" || shown == nullWord || isQuoted(shown)):
 			shown = "'" + shown + "'"
 		}
-		v.addRow("parameters", "name", name, "type", kind, "value", shown)
+		v.addRow("parameters", "name", name, "type", string(kind), "value", shown)
 	}
+}
+
+// typeAndValue reads a parameter as it is read back. Only a workflow's can be any JSON.
+func typeAndValue(parameter gjson.Result) (schedule.ValueType, gjson.Result) {
+	kind, value := schedule.ValueType(parameter.Get("type").Str), parameter.Get("value")
+	others := len(parameter.Map()) - 1
+	if (kind == schedule.JSONValue || slices.Contains(schedule.ValueTypes, kind)) && (others == 0 || others == 1 && value.Exists()) {
+		return kind, value
+	}
+	return cmp.Or(bareTypes[parameter.Type], schedule.JSONValue), parameter
 }
 
 // parameters leaves a blank value out, which in a saved query means that each schedule must give one.
 func (v values) parameters(bad *schedule.FieldErrors) object {
 	return v.namedRows(bad, "parameters", func(row int, value string) json.RawMessage {
-		typed := object{"type": encode(v.at("parameters[].type", row))}
+		kind := schedule.ValueType(v.at("parameters[].type", row))
+		typed := object{"type": encode(kind)}
 		switch {
+		case kind == schedule.JSONValue && json.Valid([]byte(value)):
+			typed["value"] = json.RawMessage(value)
+		case kind == schedule.JSONValue:
+			bad.Addf("parameters."+v.at("parameters[].name", row), `it is not JSON, such as ["a", "b"]; mend it, or choose another type`)
 		case value == nullWord:
 			typed["value"] = json.RawMessage("null")
 		case isQuoted(value):
 			typed["value"] = encode(value[1 : len(value)-1])
 		case value != "":
 			typed["value"] = encode(value)
+		case v.get("runs") == "workflow": // to which a type alone would be an object
+			typed["value"] = encode("")
 		}
 		return typed.json()
 	})

@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"maps"
 
 	"github.com/google/uuid"
 
@@ -23,23 +22,40 @@ type formPage[View any] struct {
 	Form  form
 }
 
+type savedQueryPage struct {
+	formPage[scheduling.SavedQueryView]
+	// Sources are those that it can be tested on, besides its engine's default.
+	Sources []choice
+}
+
+func (r *request) savedQueryEditor(title string, saved *scheduling.SavedQueryView, v values) (reply, error) {
+	sources, err := r.sourceChoices()
+	data := savedQueryPage{formPage[scheduling.SavedQueryView]{saved, form{v}}, sources}
+	return page{template: "saved-query", Title: title, Data: data}, err
+}
+
 func newSavedQuery(r *request) (reply, error) {
+	if err := r.caller.Require(schedule.Editor); err != nil {
+		return nil, err
+	}
 	engine := append(r.DefaultEngines(r.caller), schedule.Trino)[0]
-	data := formPage[scheduling.SavedQueryView]{Form: form{values{"engineType": {string(engine)}}}}
-	return page{template: "saved-query", Title: "New saved query", Data: data}, r.caller.Require(schedule.Editor)
+	return r.savedQueryEditor("New saved query", nil, values{"engineType": {string(engine)}})
 }
 
 func editSavedQuery(r *request) (reply, error) {
 	found, err := r.SavedQuery(r.ctx, r.caller, r.id)
+	if err != nil {
+		return nil, err
+	}
 	v := valuesOf(found)
 	v.addParameters(found.Parameters)
-	return page{template: "saved-query", Title: found.Name, Data: formPage[scheduling.SavedQueryView]{&found, form{v}}}, err
+	return r.savedQueryEditor(found.Name, &found, v)
 }
 
 func saveSavedQuery(r *request) (reply, error) {
 	var bad schedule.FieldErrors
-	body := r.form.statement(&bad)
-	maps.Copy(body, r.form.object("name", "description"))
+	body := r.form.object("name", "description", "queryText", "engineType")
+	body.nest("parameters", r.form.parameters(&bad))
 	if err := cmp.Or(r.caller.Require(schedule.Editor), bad.As(schedule.Invalid)); err != nil {
 		return nil, err
 	}

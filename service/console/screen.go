@@ -89,6 +89,7 @@ type section struct {
 }
 
 func (s screen) Section(path, icon, label string) section {
-	current := s.url.Path == path || strings.HasPrefix(s.url.Path, path+"/")
+	here := strings.Replace(s.url.Path, "/backfills/", "/schedules/", 1)
+	current := here == path || strings.HasPrefix(here, path+"/")
 	return section{link{Label: label, URL: path, Current: current}, icon}
 }

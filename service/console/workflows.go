@@ -47,11 +47,12 @@ func editWorkflow(r *request) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	document, yamlErr := manifest.ToYAML(encode(found.WorkflowDraft))
+	draft, draftErr := found.ToEdit()
+	document, yamlErr := manifest.ToYAML(encode(draft))
 	steps, stepsErr := outline(found)
 	v := values{"document": {string(document)}, "revision": {strconv.Itoa(found.Version)}}
 	data := workflowPage{formPage[scheduling.WorkflowView]{&found, form{v}}, steps}
-	return page{template: "workflow", Title: found.Name, Data: data}, cmp.Or(yamlErr, stepsErr)
+	return page{template: "workflow", Title: found.Name, Data: data}, cmp.Or(draftErr, yamlErr, stepsErr)
 }
 
 func saveWorkflow(r *request) (reply, error) {

@@ -11,6 +11,7 @@ import (
 
 	"qsched/service/input"
 	"qsched/service/schedule"
+	"qsched/service/workflow"
 )
 
 // MayChange tells an interface whether to offer changes to what a user owns.
@@ -90,4 +91,17 @@ func (s *Service) ScheduleToEdit(ctx context.Context, caller schedule.Caller, id
 	view.Draft = Draft{}
 	err = json.Unmarshal(encode(given), &view.Draft)
 	return view, err
+}
+
+// ToEdit leaves out what follows from each step's SQL and data source, so that it follows an edit of them too.
+func (d WorkflowDraft) ToEdit() (WorkflowDraft, error) {
+	var definition workflow.Definition
+	err := json.Unmarshal(d.Steps, &definition.Steps)
+	for step := range definition.All() {
+		redacted := maps.Clone(step.SecretHeaders)
+		makePortable(step)
+		step.SecretHeaders = redacted
+	}
+	d.Steps = encode(definition.Steps)
+	return d, err
 }

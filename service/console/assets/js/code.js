@@ -1,5 +1,5 @@
 // A code editor is a textarea with clear text, over a copy that the server colours.
-import { all, latest } from "./dom.js";
+import { all, latest, on } from "./dom.js";
 import { fragment, send } from "./server.js";
 
 // mirror makes the same edit in the copy, which keeps its colours until new ones come.
@@ -49,3 +49,11 @@ for (const editor of all(".editor")) {
   input.addEventListener("keydown", keepIndent);
   update();
 }
+
+// A long listing opens at its error.
+function showFault() {
+  for (const line of all(".at-fault:not(.answer *)")) line.parentElement.scrollTop ||= line.offsetTop - 60;
+}
+
+showFault();
+on("refreshed", "main", showFault);

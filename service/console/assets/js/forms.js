@@ -2,7 +2,7 @@
 import { element, on } from "./dom.js";
 import { forget, forgetAll, stopWarning } from "./drafts.js";
 import { clearErrors, explain } from "./errors.js";
-import { refresh } from "./live.js";
+import { quiet, refresh } from "./live.js";
 import { ask, toast, toastOnNextPage } from "./notices.js";
 import { fragment, send } from "./server.js";
 
@@ -38,6 +38,7 @@ on("submit", "form[method=post]", async (form, event) => {
   const question = button?.dataset.confirm;
   if (form.ariaBusy || (question && !(await ask(question, button.textContent, { dangerous: true })))) return;
   form.ariaBusy = "true";
+  await quiet();
   const outcome = await send(url, fields);
   if (outcome.problem) refused(form, outcome);
   else await accepted(form, outcome);

@@ -61,9 +61,15 @@ export async function refresh() {
   main.dispatchEvent(new Event("refreshed", { bubbles: true }));
 }
 
+let polling;
+
+// quiet resolves once no poll is under way. None starts while a form is being sent, which may delete what the page shows.
+export const quiet = () => polling;
+
 // It looks soon at first, as most runs are over in a moment.
 async function poll(delay) {
-  if ("live" in main.dataset && !document.hidden && getSelection().isCollapsed) await refresh();
+  const undisturbed = getSelection().isCollapsed && !main.querySelector("form[aria-busy]");
+  if ("live" in main.dataset && !document.hidden && undisturbed) await (polling = refresh());
   setTimeout(poll, delay, Math.min(delay * 1.5, 4000));
 }
 

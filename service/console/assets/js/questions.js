@@ -20,7 +20,7 @@ for (const preview of all("[data-preview]")) {
     if (signal.aborted) return;
     const { blamed } = showErrors(watched, outcome.fields);
     if (outcome.html) show(preview, outcome.html);
-    else preview.replaceChildren(title, element("p", { className: "calm" }, blamed.length ? "Mend the marked field to see them." : outcome.problem));
+    else preview.replaceChildren(title, element("p", { className: "calm" }, blamed.length ? "Correct the marked field to see them." : outcome.problem));
   });
   watched.addEventListener("input", update);
   update();
