@@ -17,7 +17,7 @@ func (s *workflowSettings) register(*pflag.FlagSet) {}
 
 func (n *node) newInterpreter() schedule.Interpreter {
 	return workflow.NewInterpreter(workflow.Config{
-		Store: n.store, Box: n.box, Dial: n.guard.DialContext, MaxPasses: n.limits.WorkflowPasses, Logger: n.logger,
+		Store: n.store, Box: n.box, Dial: n.guard.DialContext, Limits: workflow.Limits{Passes: n.limits.WorkflowPasses}, Logger: n.logger,
 	})
 }
 

@@ -207,17 +207,6 @@ func (d *Definition) HasResult() bool {
 	return false
 }
 
-// Sources lists, once each, the sources that its statements run on.
-func (d *Definition) Sources() []schedule.SourceName {
-	var sources []schedule.SourceName
-	for step := range d.All() {
-		if step.SQL != "" {
-			sources = include(sources, step.Source())
-		}
-	}
-	return sources
-}
-
 // encode is for this package's own types, which always have a JSON form.
 func encode[T any](value T) json.RawMessage {
 	var text bytes.Buffer

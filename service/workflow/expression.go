@@ -29,7 +29,7 @@ type selector struct {
 
 const (
 	maxExpressionDepth = 10
-	maxPathLength      = 100
+	maxPathLength      = 30
 )
 
 var (

@@ -42,10 +42,9 @@ type Config struct {
 	Store Store
 	Box   *secret.Box
 	// Dial makes every connection of an HTTP step.
-	Dial netguard.DialFunc
-	// MaxPasses bounds each run of a loop.
-	MaxPasses int
-	Logger    *slog.Logger
+	Dial   netguard.DialFunc
+	Limits Limits
+	Logger *slog.Logger
 }
 
 // Interpreter implements [schedule.Interpreter]. It keeps nothing of a run between calls:

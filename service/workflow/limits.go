@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Limits bound a workflow's shape.
+// Limits are the settable ones. Steps and Nesting hold on saving, and Passes on running.
 type Limits struct {
 	Steps, Nesting, Passes int
 }
@@ -25,6 +25,9 @@ const (
 
 	// maxCheckTime is short, as a definition is checked in the transaction that saves it.
 	maxCheckTime = 4 * time.Second
+
+	// maxExpressions bounds the work between two steps, as each may search a megabyte.
+	maxExpressions = 2000
 
 	maxNameBytes   = 128
 	maxInputs      = 1000

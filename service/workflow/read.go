@@ -54,8 +54,8 @@ type reader struct {
 	fatal      error
 	definition *Definition
 
-	count int
-	kinds map[string]int
+	count, expressions int
+	kinds              map[string]int
 	// fields has the path of each step so far, by its name.
 	fields     map[string]string
 	resultStep string

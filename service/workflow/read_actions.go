@@ -20,11 +20,13 @@ import (
 )
 
 func (r *reader) sql(field string, s *Step) {
-	if s.Result && r.resultStep != "" {
+	switch {
+	case !s.Result:
+	case r.resultStep != "":
 		r.blame(field+".result", "%s is already the result, and an execution has only one", r.resultStep)
-	} else if s.Result && r.loop != "" {
+	case r.loop != "":
 		r.blame(field+".result", "a step that repeats cannot be the result; put it after the loop")
-	} else if s.Result {
+	default:
 		r.resultStep = field
 	}
 	source, faults := r.Source(s.EngineType, s.DataSource, s.session())

@@ -60,6 +60,9 @@ func (r *reader) knows(name string) bool {
 }
 
 func (r *reader) expression(field string, e *expression) {
+	if r.expressions++; r.expressions == maxExpressions+1 {
+		r.blame(field, "the workflow has more than %d of {{…}}, which is the limit; pass whole objects, or use a script", maxExpressions)
+	}
 	key, named := e.firstKey()
 	switch {
 	case e.literal != "" || r.bad.Has(field):

@@ -103,7 +103,7 @@ func (t *task) again(ctx context.Context, passes int) (bool, *schedule.Failure) 
 		return false, failure
 	}
 	again, failure := t.holds(ctx, "while", t.While)
-	if again && passes >= t.MaxPasses {
+	if again && passes >= t.Limits.Passes {
 		return false, schedule.Failuref(schedule.Permanent, CodeLimit, "its condition still holds after %d passes, which is the limit (QSCHED_MAX_WORKFLOW_PASSES)", passes)
 	}
 	return again, failure

@@ -116,7 +116,8 @@ func faultOf(err error) *Fault {
 	const longest = 1000
 	detail := strings.ToValidUTF8(err.Error()[:min(len(err.Error()), longest)], "")
 	switch kind := standardError.FindString(detail); {
-	case strings.HasPrefix(detail, "InternalError: out of memory"):
+	// With no room even for the error, QuickJS throws null.
+	case strings.HasPrefix(detail, "InternalError: out of memory"), detail == "null":
 		return &Fault{Summary: fmt.Sprintf("the script needed more than %d MB of memory, which is the limit", MaxMemory>>20)}
 	case strings.HasPrefix(detail, "InternalError: stack overflow"):
 		return &Fault{Summary: "the script's calls were nested too deeply"}

@@ -48,7 +48,7 @@ type stage struct {
 }
 
 // TestScenarios runs our own examples, which fire each second. With QSCHED_CONDUCTOR_EXAMPLES set to a copy of Conductor's
-// scheduler/examples whose outside hosts are replaced by http://127.0.0.1:18099, it runs those instead, in about four minutes.
+// scheduler/examples whose outside hosts are replaced by http://127.0.0.1:18099, it runs those instead, in about three minutes.
 func TestScenarios(t *testing.T) {
 	t.Parallel()
 	theirs, mock, shared := os.Getenv("QSCHED_CONDUCTOR_EXAMPLES"), startMock(t), e2e.Start(t, e2e.Embedded(t))

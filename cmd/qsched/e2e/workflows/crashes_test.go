@@ -40,6 +40,9 @@ steps:
 steps: [{http: POST API/before}, {name: nap, wait: 1h}]`, e2e.Object{"timeoutSeconds": 7200}))
 			lost := s.Trigger(s.schedule(`
 steps: [{name: charge, http: POST API/charge, timeout: 5m}, {http: API/never}]`, e2e.Object{"maxRetries": 3, "retryDelaySeconds": 0}))
+			unsure := s.Trigger(s.schedule(`
+steps: [{name: slow, sql: CREATE TABLE slow AS SELECT pg_sleep(600)::text, dataSource: db}]`, e2e.Object{"maxRetries": 3, "retryDelaySeconds": 0}))
+			s.until(unsure+"/steps", `items.#(engineQueryId).name`, "slow")
 			s.awaitCall("read")
 			s.awaitCall("charge")
 			s.until(resumes+"/steps", statusOf("note#2"), "SUCCESS")
@@ -52,6 +55,7 @@ steps: [{name: charge, http: POST API/charge, timeout: 5m}, {http: API/never}]`,
 			s.Await(resumes, schedule.Success)
 			equal(t, "rows", s.Get(resumes+"/result").Get("rows|@ugly").Raw, "[[1],[2],[3]]")
 			holds(t, s.Await(lost, schedule.Unknown).Text("error.message"), "step charge", true)
+			s.Await(unsure, schedule.Unknown)
 			equal(t, "the wait", s.Get(waits+"/steps").Get("items.1").Raw, nap)
 			equal(t, "calls", s.api.counts(), map[string]int{"note": 3, "read": 2, "before": 1, "charge": 1})
 		})
@@ -89,7 +93,7 @@ func TestTenThousandWaitingWorkflowsHoldNoWorker(t *testing.T) {
 		}))
 	}
 	for _, path := range paths {
-		s.until(path+"/executions?status=RUNNING", "items.#", fmt.Sprint(runsOfEach))
+		s.until(path+"/executions?limit=1000", `items.#(status=="RUNNING")#|#`, fmt.Sprint(runsOfEach))
 	}
 
 	s.node.As(t, "acme", "root", schedule.Operator).Do(http.MethodPut, "/v1/admin/workers", e2e.Object{"count": 1}).Want(http.StatusOK)
@@ -98,7 +102,7 @@ steps: [{http: API/ping}]`, nil, schedule.Success)
 	t.Logf("beside %d waiting workflows, a run on the only worker started after %s",
 		schedules*runsOfEach, execution.Get("startedAt").Time().Sub(execution.Get("scheduledAt").Time()))
 
-	waiting := "/v1/executions/" + s.Get(paths[0]+"/executions?status=RUNNING").Text("items.0.id")
+	waiting := "/v1/executions/" + s.Get(paths[0]+"/executions").Text(`items.#(status=="RUNNING").id`)
 	s.Post(waiting+"/cancel", nil).Want(http.StatusOK)
 	s.Await(waiting, schedule.Cancelled)
 }

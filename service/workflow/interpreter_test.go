@@ -1,0 +1,125 @@
+package workflow
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"qsched/service/schedule"
+)
+
+// crashingHost stands for a node that dies at a chosen commit, which a real one cannot be made to do.
+type crashingHost struct {
+	definition *Definition
+
+	mu      sync.Mutex
+	records []schedule.Step
+	// commitsLeft counts down to the crash. The commit that it falls on is made only if keepsLast is set.
+	commitsLeft int
+	keepsLast   bool
+	sent        map[string]int
+}
+
+func (h *crashingHost) WorkflowAt(context.Context, schedule.TenantID, schedule.WorkflowRef) (*schedule.Workflow, error) {
+	return &schedule.Workflow{Document: h.definition.Encode()}, nil
+}
+
+func (h *crashingHost) Execution(context.Context, schedule.TenantID, uuid.UUID) (*schedule.Execution, error) {
+	return nil, schedule.Errorf(schedule.NotFound, "no run here is a retry")
+}
+
+func (h *crashingHost) Steps(context.Context, uuid.UUID) (stored []schedule.Step, err error) {
+	return stored, json.Unmarshal(encode(h.records), &stored)
+}
+
+func (h *crashingHost) Record(steps ...schedule.Step) *schedule.Failure {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.commitsLeft--; h.commitsLeft != 0 || h.keepsLast {
+		for _, step := range steps {
+			h.records = append(slices.DeleteFunc(h.records, func(old schedule.Step) bool { return old.Key == step.Key }), step)
+		}
+	}
+	if h.commitsLeft == 0 {
+		return stopped()
+	}
+	return nil
+}
+
+// Query tells statements apart by their text and values.
+func (h *crashingHost) Query(_ context.Context, _ schedule.SourceName, query schedule.Query, observer schedule.Observer, _ bool) (schedule.Yield, *schedule.Failure) {
+	if failure := observer.Sending(); failure != nil {
+		return schedule.Yield{}, failure
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	name := query.SQL[:len("DELETE FROM a")]
+	for _, value := range query.Values {
+		name += value.Text
+	}
+	h.sent[name]++
+	return schedule.Yield{Rows: 1}, nil
+}
+
+// advance goes on through waits, until the run ends or the host crashes.
+func (h *crashingHost) advance(ctx context.Context) schedule.Progress {
+	interpreter := NewInterpreter(Config{Store: h, Limits: Limits{Passes: 10}, Logger: slog.Default()})
+	run := &schedule.Run{Definition: &schedule.Definition{
+		Statement: schedule.Statement{Workflow: &schedule.WorkflowRef{}},
+		Timing:    schedule.Timing{Type: schedule.Once, Zone: "UTC", Start: time.Now()},
+	}}
+	for {
+		progress := interpreter.Advance(ctx, run, h)
+		if progress.ResumeAt.IsZero() {
+			return progress
+		}
+		time.Sleep(time.Until(progress.ResumeAt))
+	}
+}
+
+func TestACrashAtAnyCommitNeverRepeatsAWrite(t *testing.T) {
+	definition := mustRead(t, `
+steps:
+  - sql: DELETE FROM a
+  - name: loop
+    while: steps.loop.iteration < 2
+    every: 2ms
+    repeat:
+      - parallel:
+          - {name: b, sql: "DELETE FROM b WHERE n = {{steps.loop.iteration}}"}
+          - - wait: 2ms
+            - parallel: [{wait: 4ms}, {sql: DELETE FROM c, if: steps.loop.iteration == 2}]
+  - {sql: "DELETE FROM d WHERE n = {{steps.loop.1.b.rowCount}}", result: true}
+outputs: {passes: "{{steps.loop.iteration}}"}`, nil)
+	once := map[string]int{"DELETE FROM a": 1, "DELETE FROM b1": 1, "DELETE FROM b2": 1, "DELETE FROM c": 1, "DELETE FROM d1": 1}
+
+	resumed, unknown := 0, 0
+	for crashAt := range 2 * 25 {
+		host := &crashingHost{definition: definition, commitsLeft: crashAt/2 + 1, keepsLast: crashAt%2 == 0, sent: map[string]int{}}
+		if host.advance(t.Context()).Failure == nil {
+			continue // it needed fewer commits
+		}
+		inFlight := slices.ContainsFunc(host.records, func(r schedule.Step) bool { return r.Kind == KindSQL && r.Status == schedule.StepRunning })
+		switch progress := host.advance(t.Context()); {
+		case progress.Failure == nil && !inFlight && maps.Equal(host.sent, once) && progress.Yield.Rows == 1:
+			resumed++
+		case progress.Failure != nil && progress.Failure.Uncertain && inFlight && slices.Max(append(slices.Collect(maps.Values(host.sent)), 1)) == 1:
+			unknown++
+			if again := host.advance(t.Context()); again.Failure == nil || !again.Failure.Uncertain {
+				t.Errorf("crash %d: a second crash cleared the doubt: %+v", crashAt, again)
+			}
+		default:
+			t.Errorf("crash %d: got %v, having sent %v, with the records %s", crashAt, progress.Failure, host.sent, encode(host.records))
+		}
+	}
+	if resumed < 5 || unknown < 5 {
+		t.Errorf("only %d runs resumed, and %d were left unknown", resumed, unknown)
+	}
+}
