@@ -84,9 +84,7 @@ func byName[T any](ctx context.Context, s *Store, tenant schedule.TenantID, filt
 // indexFor names the index for a filter that SQLite would otherwise serve by going down all of the names.
 func indexFor(filter schedule.Filter) string {
 	switch {
-	case filter.IDs != nil:
-		return `INDEXED BY sqlite_autoindex_schedules_1`
-	case filter.Names != nil:
+	case filter.IDs != nil || filter.Names != nil:
 		return ``
 	case filter.SavedQuery != uuid.Nil:
 		return `INDEXED BY schedules_by_saved_query`
@@ -107,13 +105,15 @@ func picksOnlyInactive(filter schedule.Filter) bool {
 
 func (s *Store) picking(tenant schedule.TenantID, filter schedule.Filter) *conditions {
 	var where conditions
-	where.add(`s.tenant_id = ?`, tenant)
+	if filter.IDs == nil {
+		where.add(`s.tenant_id = ?`, tenant)
+	} else {
+		// This keeps PostgreSQL off the tenant's indexes, which it would read whole if the tenant were new to its statistics.
+		among, args := idColumn.among(s, "s.id", filter.IDs)
+		where.add(among+` AND coalesce(s.tenant_id = ?, FALSE)`, append(args, tenant)...)
+	}
 	if filter.AfterName != "" {
 		where.add(`s.name_key > ?`, fold(filter.AfterName))
-	}
-	if filter.IDs != nil {
-		among, args := idColumn.among(s, "s.id", filter.IDs)
-		where.add(among, args...)
 	}
 	if len(filter.Statuses) > 0 {
 		if where.add(oneOf("s.status", filter.Statuses)); picksOnlyInactive(filter) {
@@ -132,9 +132,11 @@ func (s *Store) picking(tenant schedule.TenantID, filter schedule.Filter) *condi
 	if filter.Workflow != uuid.Nil {
 		where.add(`s.workflow = ?`, filter.Workflow)
 	}
-	if filter.Names != nil {
-		among, args := columns[string]{text("name_key", self[string])}.among(s, "s.name_key", mapped(filter.Names, fold))
-		where.add(among, args...)
+	if len(filter.Names) > 0 {
+		keys := mapped(filter.Names, fold)
+		among, args := columns[string]{text("name_key", self[string])}.among(s, "s.name_key", keys)
+		// The range is for the index of names, however small PostgreSQL takes the tenant to be.
+		where.add(among+` AND s.name_key BETWEEN ? AND ?`, append(args, slices.Min(keys), slices.Max(keys))...)
 	}
 	if filter.Owner != "" {
 		where.add(`s.owner_id = ?`, filter.Owner)

@@ -56,6 +56,18 @@ func TestSparseFiltersSpanALargeTenant(t *testing.T) {
 	})
 }
 
+func TestSchedulesAreFoundByNameAndID(t *testing.T) {
+	onBothDatabases(t, func(f *fixture) {
+		own, others := f.createMany(acme, "Report %d", 4, never), f.createMany(globex, "Report %d", 4, never)
+		for _, filter := range []schedule.Filter{
+			{Names: []string{"REPORT 3", "report 1", "report"}},
+			{IDs: []uuid.UUID{own[3].ID, others[2].ID, own[1].ID}},
+		} {
+			equal(f, fmt.Sprintf("%+v", filter), each(must(f.Schedules(f.t.Context(), acme, filter, many)), scheduleName), []string{"Report 1", "Report 3"})
+		}
+	})
+}
+
 // history is executions of every status, some made at their slots and some far from them.
 type history struct {
 	schedules []*schedule.Schedule
