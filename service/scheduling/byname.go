@@ -1,6 +1,7 @@
 package scheduling
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -102,12 +103,41 @@ func (s *Service) StartWorkflow(ctx context.Context, caller schedule.Caller, of 
 			draft.Parameters[name] = json.RawMessage("null")
 		}
 	}
+	found, err := s.Store.Schedules(ctx, caller.Tenant, schedule.Filter{Names: []string{draft.Name}}, 1)
+	if err != nil {
+		return view, err
+	}
+	trigger := encode(TriggerRequest{Parameters: values})
+	if len(found) == 1 && len(draft.Parameters) == 0 && startsAlike(found[0], caller, draft) {
+		view, err = s.triggerAt(ctx, caller, found[0], trigger)
+		if code := schedule.CodeOf(err); code != schedule.Stale && code != schedule.NotFound {
+			return view, err
+		}
+	}
 	err = s.saveByName(ctx, caller, draft.Name, func(tx *Service) error {
 		saved, err := tx.putSchedule(ctx, caller, draft)
 		if err == nil {
-			view, err = tx.Trigger(ctx, caller, saved.ID, encode(TriggerRequest{Parameters: values}))
+			view, err = tx.Trigger(ctx, caller, saved.ID, trigger)
 		}
 		return err
+	})
+	return view, err
+}
+
+// startsAlike spares most starts the save, during which the others of the same user would wait.
+func startsAlike(s *schedule.Schedule, caller schedule.Caller, draft Draft) bool {
+	present := draftOf(s.Definition)
+	return len(present.Parameters) == 0 && s.Policy.Priority == input.Or(draft.Priority, 0) &&
+		bytes.Equal(encode(s.Owner), encode(caller.User)) && bytes.Equal(encode(present.WorkflowChoiceDraft), encode(draft.WorkflowChoiceDraft))
+}
+
+// triggerAt triggers a schedule, unless it has been edited since it was read.
+func (s *Service) triggerAt(ctx context.Context, caller schedule.Caller, read *schedule.Schedule, body []byte) (view ExecutionView, err error) {
+	err = s.atomically(ctx, caller.Tenant, func(tx schedule.Store) error {
+		if view, err = s.within(tx).Trigger(ctx, caller, read.ID, body); err != nil {
+			return err
+		}
+		return Precondition{IfRevision: []int{read.Revision}}.check(view.Revision)
 	})
 	return view, err
 }

@@ -109,6 +109,9 @@ func versions(c client) {
 	c.post("/metadata/workflow?overwrite=true", version(1, "again"))
 	equal(c.t, "versions 1 and 7", says(`{"name":"w","version":1}`)+" "+says(`{"name":"w","version":"7"}`), "again seventh")
 	c.want(http.StatusNotFound, http.MethodPost, "/workflow", `{"name":"w","version":2}`)
+	for i, started := range c.together(12, "/workflow", func(i int) string { return fmt.Sprintf(`{"name":"w","version":%d}`, 1+i%2*6) }) {
+		equal(c.t, "versions started together", c.ended(started.body, "COMPLETED").Get("output.result").Str, []string{"again", "seventh"}[i%2])
+	}
 
 	c.v1.Post("/v1/workflows", `{"name":"native","inputs":{"n":null},"steps":[{"script":"input.n + 1"}],"outputs":{"result":"{{steps.script1}}!"}}`).Want(http.StatusCreated)
 	equal(c.t, "a workflow of our own", says(`{"name":"native","input":{"n":1}}`), "2!")
