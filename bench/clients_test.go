@@ -56,7 +56,7 @@ func (r *rig) commands(p population) (commands []look) {
 	c, binary := r.tenants[0], e2e.Binary(r.b)
 	for _, line := range []string{"list", "list nowhere", "list --status paused", "show NAME", "history", "history NAME", "history --status failed", "queries", "calendars"} {
 		commands = append(commands, look{"`qsched " + line + "`", func() error {
-			command := exec.Command(binary, strings.Fields(strings.ReplaceAll(line, "NAME", p.scheduleName(7)))...)
+			command := exec.Command(binary, strings.Fields(strings.ReplaceAll(line, "NAME", p.someName()))...)
 			command.Env = e2e.Settings{"URL": c.url, "TOKEN": c.token()}.Environment()
 			if output, err := command.CombinedOutput(); err != nil {
 				return fmt.Errorf("%s: %w: %s", line, err, output)
@@ -84,7 +84,7 @@ func (r *rig) tools(p population) []look {
 			return err
 		}}
 	}
-	named := e2e.Object{"schedule": p.scheduleName(7)}
+	named := e2e.Object{"schedule": p.someName()}
 	return []look{
 		tool("list_schedules", "", e2e.Object{}), tool("list_schedules", ", absent text", e2e.Object{"q": "nowhere"}),
 		tool("get_schedule", "", named), tool("get_history", "", named),

@@ -3,6 +3,7 @@ package bench
 import (
 	"database/sql"
 	"encoding/binary"
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
@@ -51,7 +52,10 @@ func (p population) scheduleID(n int) uuid.UUID {
 	return seededID(p.since.Add(time.Duration(n)*time.Millisecond), n)
 }
 
-func (p population) scheduleName(n int) string { return fmt.Sprintf("report-%08x", uint32(n*scatter)) }
+// someName is the name of a schedule in the middle.
+func (p population) someName() string {
+	return fmt.Sprintf("report-%08x", uint32(p.schedules/2*scatter))
+}
 
 func (p population) spacing() time.Duration {
 	return (historySpan / time.Duration(p.executions)).Truncate(time.Millisecond)
@@ -168,8 +172,7 @@ func (s seeder) copyRows(table, key, model string, count int, expressions map[st
 	rows, err := s.db.QueryContext(s.b.Context(), `SELECT * FROM `+table+` LIMIT 0`)
 	check(s.b, err)
 	columns, err := rows.Columns()
-	check(s.b, err)
-	check(s.b, rows.Close())
+	check(s.b, errors.Join(err, rows.Err(), rows.Close()))
 	for i, name := range columns {
 		if columns[i] = expressions[name]; columns[i] == "" {
 			columns[i] = "model." + name

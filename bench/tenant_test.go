@@ -72,7 +72,7 @@ func (r *rig) apiLists(p population) []look {
 		schedules("disabled by failures", "autoDisabled=true"),
 		schedules("absent owner", "owner=nobody"),
 		schedules("common owner, absent status", "status=EXPIRED&owner="+seedOwner),
-		schedules("by name", "name="+p.scheduleName(7)),
+		schedules("by name", "name="+p.someName()),
 		schedules("common text", "q=revenue"),
 		schedules("absent text", "q=nowhere"),
 		c.look("statistics", "/v1/schedules/"+one+"/executions"),
@@ -88,7 +88,7 @@ func (r *rig) apiLists(p population) []look {
 		executions("after the last", "from="+day(40)),
 		executions("common text", "q=revenue"),
 		executions("uncommon text", "q=report-ab"),
-		executions("rare text", "q="+p.scheduleName(7)),
+		executions("rare text", "q="+p.someName()),
 		executions("absent text", "q=nowhere"),
 	}
 }

@@ -204,21 +204,21 @@ func (h historySearch) unfinished(where *conditions, status schedule.ExecutionSt
 	if queued.add(inLinesOf, linesOf(h.tenant)...); h.Schedule != uuid.Nil {
 		queued.add(`q.schedule_id = ?`, h.Schedule)
 	}
+	if status == schedule.Running {
+		// A workflow stays RUNNING while it waits in the queue.
+		workflows := encodeLine(schedule.Line{Tenant: h.tenant, Source: schedule.DefaultSource(schedule.Workflows)})
+		queued.add(`(q.stage = 3 OR q.line IN (?, ?))`, workflows, workflows+apartMark)
+	}
 	var all conditions
 	all.add(h.store.at("e.id", "q.execution_id"))
 	for _, hidden := range []*conditions{&queued, where} {
 		all.add(`coalesce(`+allOf(hidden)+`, FALSE)`, hidden.args...)
 	}
-	table := `queue q`
-	if status == schedule.Running {
-		table += h.store.hint(`INDEXED BY queue_claimed`)
-		all.add(`q.stage = 3`)
-	}
 	if h.Before != uuid.Nil {
 		all.add(`q.execution_id < ?`, h.Before)
 	}
 	h.addOwner(&all, "e.schedule_id")
-	return statement{`SELECT ` + executionList + ` FROM ` + table + ` CROSS JOIN executions e` + all.String() + ` ORDER BY q.execution_id DESC` + limitOf(h.limit), all.args}
+	return statement{`SELECT ` + executionList + ` FROM queue q CROSS JOIN executions e` + all.String() + ` ORDER BY q.execution_id DESC` + limitOf(h.limit), all.args}
 }
 
 func allOf(c *conditions) string { return strings.Join(c.clauses, " AND ") }

@@ -14,10 +14,10 @@ import (
 )
 
 // createMany makes schedules named by a format of their numbers. Those that paused picks start so.
-func (f *fixture) createMany(tenant schedule.TenantID, format string, count int, paused func(n int) bool, options ...option) (made []*schedule.Schedule) {
+func (f *fixture) createMany(tenant schedule.TenantID, format string, count int, paused func(n int) bool) (made []*schedule.Schedule) {
 	f.check(f.try(func(_ schedule.Store, changes *schedule.Changes) error {
 		for n := range count {
-			made = append(made, changes.Create(tenant, define(fmt.Sprintf(format, n), options...), "owner", paused(n)))
+			made = append(made, changes.Create(tenant, define(fmt.Sprintf(format, n)), "owner", paused(n)))
 		}
 		return nil
 	}))

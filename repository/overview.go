@@ -106,7 +106,7 @@ func (v surveyor) findRuns(ctx context.Context) (err error) {
 	}
 	lateFrom := v.now.Add(-schedule.LateAfter)
 	v.found.Running = read(`stage = 3 AND (SELECT status FROM executions WHERE id = q.execution_id) = 'RUNNING' ORDER BY scheduled_at`)
-	v.found.Retrying = read(`stage = 1 ORDER BY ready_at`)
+	v.found.Delayed = read(`stage = 1 ORDER BY ready_at`)
 	// Backfills are meant to wait. So is a run that was only just made for a slot long past.
 	v.found.Waiting = read(`stage = 2 AND priority <= ? AND scheduled_at < ? AND execution_id < ? ORDER BY line, priority, scheduled_at`,
 		schedule.LastPriority, lateFrom.UnixMicro(), firstIDAt(lateFrom))

@@ -21,8 +21,8 @@ type denseRule interface {
 }
 
 func (g grid) following(slot, through time.Time) (int64, time.Time) {
-	count := through.Sub(slot) / g.interval
-	return int64(count), slot.Add(count * g.interval)
+	span := through.Sub(slot).Truncate(g.interval)
+	return int64(span / g.interval), slot.Add(span)
 }
 
 // following counts the rest of the slot's minute, unless the slot stands for times that the clock has jumped over.

@@ -29,8 +29,9 @@ type Survey struct {
 	Soonest, Prepared []*Schedule
 	// Sample is drawn at random from all of the schedules.
 	Sample []*Schedule
-	// Running, Retrying and Waiting leave out prepared runs. Those waiting have wanted a worker for longer than LateAfter.
-	Running, Retrying, Waiting []*Run
+	// Running runs are on a worker. Delayed ones wait for a retry or, in a workflow, for a time.
+	// Waiting ones want a worker, and were made over LateAfter ago. None is a prepared run.
+	Running, Delayed, Waiting []*Run
 }
 
 // Total counts the tenant's schedules.

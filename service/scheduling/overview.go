@@ -153,11 +153,11 @@ func lateRuns(survey *schedule.Survey, now time.Time) Section[LateRun] {
 		}
 	}
 	atLeast := len(late) == surveyLimits.Soonest || len(survey.Waiting) == surveyLimits.Runs
-	for _, run := range slices.Concat(survey.Running, survey.Retrying, survey.Waiting) {
+	for _, run := range slices.Concat(survey.Running, survey.Delayed, survey.Waiting) {
 		item := LateRun{ScheduleRef: ScheduleRef{run.Schedule, run.Definition.Name}, Why: Waiting, ScheduledAt: Time(run.ScheduledAt), ExecutionID: run.ID}
 		if run.PastDeadline(now) {
 			item.Why = PastDeadline
-			atLeast = atLeast || max(len(survey.Running), len(survey.Retrying)) == surveyLimits.Runs
+			atLeast = atLeast || max(len(survey.Running), len(survey.Delayed)) == surveyLimits.Runs
 		} else if run.Stage != schedule.Ready {
 			continue
 		}
@@ -167,11 +167,14 @@ func lateRuns(survey *schedule.Survey, now time.Time) Section[LateRun] {
 }
 
 func runningRuns(survey *schedule.Survey) Section[NamedExecution] {
-	running := make([]NamedExecution, len(survey.Running))
-	for i, run := range survey.Running {
-		running[i] = NamedExecution{viewExecution(&run.Execution), run.Definition.Name}
+	var running []NamedExecution
+	for _, run := range slices.Concat(survey.Running, survey.Delayed) {
+		if run.Status == schedule.Running {
+			running = append(running, NamedExecution{viewExecution(&run.Execution), run.Definition.Name})
+		}
 	}
-	return sectionOf(running, len(running) == surveyLimits.Runs, func(e NamedExecution) Time { return e.StartedAt })
+	atLeast := len(running) > 0 && max(len(survey.Running), len(survey.Delayed)) == surveyLimits.Runs
+	return sectionOf(running, atLeast, func(e NamedExecution) Time { return e.StartedAt })
 }
 
 // firstInLine lists the schedules that are soonest to run, each once.

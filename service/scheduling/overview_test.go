@@ -146,24 +146,24 @@ func TestOverviewShowsWhatIsFailing(t *testing.T) {
 	})
 }
 
-// fire makes a schedule whose slot came so long ago, and the run that it was given then.
-func (y yard) fire(tenant schedule.TenantID, name string, ago time.Duration, deadlineSeconds int) (s *schedule.Schedule, run *schedule.Run) {
+// fire makes a schedule whose slot came so long ago, and was given its run then.
+func (y yard) fire(tenant schedule.TenantID, name string, ago time.Duration, deadlineSeconds int) *schedule.Schedule {
 	d := defined(name, every(year, -ago))
 	d.Notify.DeadlineSeconds = deadlineSeconds
-	s = y.create(tenant, 2*ago, d)
+	s := y.create(tenant, 2*ago, d)
 	y.at(ago, func(c *schedule.Changes) {
 		c.Fire(s, schedule.Allowance{Slots: 1})
-		run = c.Added[0]
+		run := c.Added[0]
 		binary.BigEndian.PutUint32(run.ID[:], uint32(run.ScheduledAt.UnixMilli()>>16)) // an id starts with the time of its making
 	})
-	return s, run
+	return s
 }
 
 func TestOverviewShowsWhatIsLateAndRunning(t *testing.T) {
 	inBothYards(t, func(y yard) {
 		for _, tenant := range []schedule.TenantID{"acme", "acme2"} {
 			for name, deadline := range map[string]int{"slow": 60, "in time": 3600} {
-				s, _ := y.fire(tenant, name, 10*time.Minute, deadline)
+				s := y.fire(tenant, name, 10*time.Minute, deadline)
 				line := schedule.Line{Tenant: tenant, Source: s.Statement.Source()}
 				claimed, err := y.Store.ClaimRuns(y.t.Context(), map[schedule.Line]int{line: 1}, schedule.Lease{Token: uuid.New(), Length: time.Hour})
 				y.check(err)
@@ -179,6 +179,22 @@ func TestOverviewShowsWhatIsLateAndRunning(t *testing.T) {
 		same(y, "late", described(got.Late.Items, func(run scheduling.LateRun) string { return run.ScheduleName + " " + string(run.Why) }),
 			[]string{"overdue OVERDUE", "slow PAST_DEADLINE", "waiting WAITING"})
 		same(y, "running", described(got.Running.Items, func(e scheduling.NamedExecution) string { return e.ScheduleName }), []string{"in time", "slow"})
+	})
+}
+
+func TestWaitingWorkflowIsRunning(t *testing.T) {
+	inBothYards(t, func(y yard) {
+		d := defined("patient", every(year, year))
+		d.Statement = schedule.Statement{Engine: schedule.Workflows, Access: schedule.Read}
+		s := y.create("acme", 0, d)
+		y.at(0, func(c *schedule.Changes) {
+			run := c.Trigger(s)
+			run.Status, run.Attempts = schedule.Running, []schedule.Attempt{{StartedAt: c.Now}}
+			run.Stage, run.ReadyAt = schedule.Delayed, c.Now.Add(time.Hour)
+		})
+		listed, err := y.Executions(y.t.Context(), y.viewer, scheduling.ExecutionSearch{Status: "RUNNING"}, scheduling.Paging{})
+		y.check(err)
+		same(y, "those listed, and those in the overview", []int{len(listed.Items), int(y.overview().Running.Count)}, []int{1, 1})
 	})
 }
 
