@@ -13,6 +13,9 @@ type Set struct {
 	Name   string
 }
 
+// PausedByImport is the reason of the only pause that an import may lift.
+const PausedByImport = "paused by an import"
+
 // Member identifies one thing that an import made. A thing that takes its name later is a different member.
 type Member string
 
