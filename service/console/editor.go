@@ -49,7 +49,7 @@ func (r *request) editor(title string, data editorPage) (reply, error) {
 	calendars, calendarsErr := r.Calendars(r.ctx, r.caller, allChoices)
 	workflows, workflowsErr := r.Workflows(r.ctx, r.caller, "", allChoices)
 	defaults := each(r.DefaultEngines(r.caller), func(e schedule.EngineType) choice { return choice{enginePrefix + string(e), engineName(e)} })
-	data.Sources = append(defaults, sources...)
+	data.Sources = slices.Concat(defaults, sources)
 	data.Workflows = each(workflows.Items, func(w scheduling.WorkflowView) choice { return choice{w.Name, w.Name} })
 	data.SavedQueries = each(queries.Items, func(q scheduling.SavedQueryView) choice { return choice{q.ID.String(), q.Name} })
 	data.Calendars = each(calendars.Items, func(c scheduling.CalendarView) choice { return choice{c.Name, c.Name} })

@@ -86,7 +86,8 @@ func (c *Console) returnFromProvider(r *request) (reply, error) {
 	var a attempt
 	state := r.param("state")
 	opened, _ := c.Box.Open(attemptScope+state, c.cookie(r, state))
-	if json.Unmarshal([]byte(opened), &a) != nil || time.Now().After(a.Expires) {
+	_ = json.Unmarshal([]byte(opened), &a) // one that cannot be read has no time left
+	if time.Now().After(a.Expires) {
 		return c.signInPage("/", schedule.Errorf(schedule.Unauthenticated, "the sign-in took too long, or began in another browser; try again")), nil
 	}
 	c.setCookie(r, state, "", 0)

@@ -91,8 +91,9 @@ func (t resultTable) chart(wanted string) *resultChart {
 	if len(c.Candidates) == 0 || len(t.Rows) < 2 {
 		return nil
 	}
-	if c.Plotted, _ = strconv.Atoi(wanted); !slices.Contains(c.Candidates, c.Plotted) {
-		c.Plotted = c.Candidates[len(c.Candidates)-1] // measures tend to follow keys
+	c.Plotted = c.Candidates[len(c.Candidates)-1] // measures tend to follow keys
+	if chosen, err := strconv.Atoi(wanted); err == nil && slices.Contains(c.Candidates, chosen) {
+		c.Plotted = chosen
 	}
 	bars := each(t.Rows, func(row resultRow) bar {
 		cell := row.Cells[c.Plotted]

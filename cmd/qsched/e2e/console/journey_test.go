@@ -39,7 +39,7 @@ func TestInABrowser(t *testing.T) {
 func scheduleLife(b *browser, api *e2e.Client, _ *e2e.Node) {
 	t := b.t
 	b.await("main", "Nothing is on the timetable yet")
-	b.click("main .primary")
+	b.click(".empty .primary")
 	b.fill("name", "Daily squares")
 	b.fill("queryText", "SELECT n, n * nn AS square\nFROM range({{count}}) t(n)")
 	b.click("[data-rows=parameters] [data-add-row]")
@@ -68,6 +68,7 @@ func scheduleLife(b *browser, api *e2e.Client, _ *e2e.Node) {
 
 	b.click("#trigger")
 	b.await("#result", "Rows 1 to 50 of 120")
+	b.await("#result .caption", "square by n")
 	b.awaitCount("#result .chart rect", 50)
 	b.click("[rel=next]")
 	equal(t, "the second page's first row", b.await("#result tbody tr", "2500"), "51502500")
@@ -150,6 +151,7 @@ func manySchedules(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.do(chromedp.KeyEvent("\r")) // which must press nothing
 	b.click(".bulk [value=pause]")
 	b.await(".toast", "Paused 1 schedule")
+	b.awaitCount("tbody [data-status=active]", 49)
 	b.awaitCount("form[aria-busy]", 0)
 	b.click("[data-select-all]")
 	b.await(".bulk", "50 selected")

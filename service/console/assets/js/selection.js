@@ -19,6 +19,7 @@ function tickAll(form, checked) {
   for (const box of boxesOf(form)) box.checked = checked;
 }
 
+on("click", "[data-does-nothing]", (_, event) => event.preventDefault());
 on("change", "[data-select-all], [name=all]", (box) => tickAll(box.form, box.checked));
 on("change", "[data-selection]", count);
 on("refreshed", "main", () => all("[data-selection]").forEach(count));
