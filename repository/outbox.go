@@ -69,6 +69,11 @@ func (s *Store) Delivery(ctx context.Context, tenant schedule.TenantID, id uuid.
 // ClaimDeliveries implements [schedule.Outbox].
 func (s *Store) ClaimDeliveries(ctx context.Context, limit int, lease time.Duration) (claimed []schedule.Delivery, err error) {
 	now := schedule.Now()
+	// Usually nothing is due, which takes one trip to see.
+	if first, err := selectValues[int64](ctx, s, `SELECT next_attempt_at FROM deliveries WHERE next_attempt_at IS NOT NULL
+		ORDER BY next_attempt_at LIMIT 1`); err != nil || len(first) == 0 || first[0] > now.UnixMicro() {
+		return nil, err
+	}
 	err = s.transact(ctx, func(tx *Store) error {
 		ids, err := tx.lockDueDeliveries(ctx, now, limit)
 		if err != nil || len(ids) == 0 {

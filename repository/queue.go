@@ -91,6 +91,14 @@ func (s *Store) ReadyDelayedRuns(ctx context.Context, now time.Time) (bool, erro
 	return readied > 0, err
 }
 
+// AtRest implements [schedule.QueueStore].
+func (s *Store) AtRest(ctx context.Context, dueBy time.Time) (bool, error) {
+	atRest, err := selectValues[bool](ctx, s, `SELECT (SELECT execution_id FROM queue ORDER BY execution_id DESC LIMIT 1) IS NULL
+		AND NOT EXISTS (SELECT 1 FROM permits)
+		AND coalesce((SELECT min(due_at) FROM schedule_states WHERE due_at IS NOT NULL) > ?, TRUE)`, dueBy.UnixMicro())
+	return err == nil && atRest[0], err
+}
+
 // execAlone gives one statement the planner settings of a transaction.
 func (s *Store) execAlone(ctx context.Context, query string, args ...any) (changed int64, err error) {
 	err = s.transact(ctx, func(tx *Store) (err error) {

@@ -52,9 +52,20 @@ func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 			if done, err := d.claimForeseen(ctx); done {
 				return false, err
 			}
+			if idle, err := d.hasNothingToClaim(ctx); idle || err != nil {
+				return false, err
+			}
 		}
 		return d.claim(ctx, true)
 	}}.run(ctx, d.Logger)
+}
+
+// hasNothingToClaim spares an idle node a transaction.
+func (d *Dispatcher) hasNothingToClaim(ctx context.Context) (bool, error) {
+	if d.claiming.permits == nil || len(d.claiming.permits) > 0 || !d.reserve.isEmpty() || d.claiming.lapping {
+		return false, nil
+	}
+	return d.Store.AtRest(ctx, time.Time{})
 }
 
 // claim takes runs, if it may, and the permits to run them, in one transaction.

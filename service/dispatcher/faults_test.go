@@ -142,6 +142,10 @@ func (s faultyStore) AnyRevoked(ctx context.Context, from, to time.Time) (bool, 
 	return trip(s.node, func() (bool, error) { return s.Store.AnyRevoked(ctx, from, to) })
 }
 
+func (s faultyStore) AtRest(ctx context.Context, dueBy time.Time) (bool, error) {
+	return trip(s.node, func() (bool, error) { return s.Store.AtRest(ctx, dueBy) })
+}
+
 func (s faultyStore) RenewClaims(ctx context.Context, claims []schedule.Claim, length time.Duration) ([]uuid.UUID, error) {
 	return trip(s.node, func() ([]uuid.UUID, error) { return s.Store.RenewClaims(ctx, claims, length) })
 }

@@ -69,6 +69,10 @@ func (d *Dispatcher) sweepLoop(ctx context.Context) {
 }
 
 func (d *Dispatcher) sweep(ctx context.Context) (bool, error) {
+	// This spares an idle node three transactions.
+	if atRest, err := d.Store.AtRest(ctx, schedule.Now().Add(-sweepAfter)); atRest || err != nil {
+		return false, err
+	}
 	if err := errors.Join(d.releaseAllLapsed(ctx, false), d.readyRetries(ctx)); err != nil {
 		return false, err
 	}

@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"qsched/service/schedule"
@@ -49,6 +50,10 @@ func (d *Dispatcher) reserveLoop(ctx context.Context) {
 		}
 		if err == nil {
 			d.reserve.renewed(token, until)
+		}
+		// Garbage is better collected a little before a herd than in the middle of it.
+		if soon := time.Now().Add(time.Second); d.reserve.hasHerd(soon, soon.Add(d.heartbeat())) {
+			go runtime.GC()
 		}
 		return false, err
 	}}.run(ctx, d.Logger)

@@ -182,6 +182,31 @@ func (r *reserve) backlog(now time.Time) []schedule.Backlog {
 	return backlog
 }
 
+func (r *reserve) isEmpty() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.count == 0
+}
+
+// herdSize is enough runs at one slot to keep the processor busy for a tenth of a second.
+const herdSize = 5000
+
+func (r *reserve) hasHerd(from, to time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	i, _ := slices.BinarySearchFunc(r.slots, from, time.Time.Compare)
+	for ; i < len(r.slots) && r.slots[i].Before(to); i++ {
+		size := 0
+		for _, runs := range r.coming[r.slots[i]] {
+			size += len(runs)
+		}
+		if size >= herdSize {
+			return true
+		}
+	}
+	return false
+}
+
 func (r *reserve) hasDue() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -25,8 +25,12 @@ func (d *Dispatcher) takeOverLoop(ctx context.Context) {
 		patience = 0
 	}
 	loop{name: "takeover", every: d.heartbeat(), pass: func(ctx context.Context) (bool, error) {
-		// A transaction shows that the store can be written to. On SQLite, one long import keeps out every renewal.
-		if err := d.Store.Atomically(ctx, func(schedule.Store) error { return nil }); err != nil {
+		atRest, err := d.Store.AtRest(ctx, time.Time{})
+		if err == nil && !atRest {
+			// A transaction shows that the store can be written to. On SQLite, one long import keeps out every renewal.
+			err = d.Store.Atomically(ctx, func(schedule.Store) error { return nil })
+		}
+		if err != nil {
 			return false, err
 		}
 		now := time.Now()
@@ -37,7 +41,7 @@ func (d *Dispatcher) takeOverLoop(ctx context.Context) {
 		}
 		lastSeen = now
 		steady := now.Sub(steadySince)
-		if steady < min(patience, d.reservationLease()) {
+		if atRest || steady < min(patience, d.reservationLease()) {
 			return false, nil
 		}
 		released, err := d.releaseLapsed(ctx, true)

@@ -112,7 +112,8 @@ func (c *Changes) Halt(s *Schedule, status Status, reason string) error {
 	if s.Status == Completed || s.Status == Expired {
 		return s.errEnded()
 	}
-	if s.Status == status && !s.AutoDisabled {
+	// A person's halt takes the place of one that the service, or an import, could lift.
+	if s.Status == status && !s.AutoDisabled && s.StatusReason != PausedByImport {
 		return nil
 	}
 	c.unprepareEarly(s)

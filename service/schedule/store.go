@@ -91,6 +91,8 @@ type QueueStore interface {
 	FirstHeldRuns(ctx context.Context, lanes []LaneKey) ([]*Run, error)
 	// ReadyDelayedRuns makes ready the delayed runs whose time has come, and reports whether there were any.
 	ReadyDelayedRuns(ctx context.Context, now time.Time) (bool, error)
+	// AtRest reports, in one trip, that no run is unfinished, no permit is held and no schedule is due by the given time.
+	AtRest(ctx context.Context, dueBy time.Time) (bool, error)
 	// TimersBetween lists the due times of schedules and retries, after from and up to to.
 	TimersBetween(ctx context.Context, from, to time.Time) ([]Timer, error)
 
