@@ -62,10 +62,10 @@ func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 
 // hasNothingToClaim spares an idle node a transaction.
 func (d *Dispatcher) hasNothingToClaim(ctx context.Context) (bool, error) {
-	if d.claiming.permits == nil || len(d.claiming.permits) > 0 || !d.reserve.isEmpty() || d.claiming.lapping {
+	if d.claiming.permits == nil || len(d.claiming.permits) > 0 || d.claiming.lapping {
 		return false, nil
 	}
-	return d.Store.AtRest(ctx, time.Time{})
+	return d.atRest(ctx, time.Time{})
 }
 
 // claim takes runs, if it may, and the permits to run them, in one transaction.

@@ -70,7 +70,7 @@ func (d *Dispatcher) sweepLoop(ctx context.Context) {
 
 func (d *Dispatcher) sweep(ctx context.Context) (bool, error) {
 	// This spares an idle node three transactions.
-	if atRest, err := d.Store.AtRest(ctx, schedule.Now().Add(-sweepAfter)); atRest || err != nil {
+	if atRest, err := d.atRest(ctx, schedule.Now().Add(-sweepAfter)); atRest || err != nil {
 		return false, err
 	}
 	if err := errors.Join(d.releaseAllLapsed(ctx, false), d.readyRetries(ctx)); err != nil {
@@ -85,6 +85,14 @@ func (d *Dispatcher) sweep(ctx context.Context) (bool, error) {
 		return false, d.fireByID(ctx, mapped(overdue, func(s *schedule.Schedule) uuid.UUID { return s.ID }))
 	}
 	return len(overdue) > 0, err
+}
+
+// atRest asks the store only if the node does not know better.
+func (d *Dispatcher) atRest(ctx context.Context, dueBy time.Time) (bool, error) {
+	if !d.reserve.isEmpty() || !d.pool.isEmpty() {
+		return false, nil
+	}
+	return d.Store.AtRest(ctx, dueBy)
 }
 
 func (d *Dispatcher) readyRetries(ctx context.Context) error {

@@ -114,6 +114,12 @@ func (p *pool) hasBuffered() bool {
 	return p.buffered > 0
 }
 
+func (p *pool) isEmpty() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.held) == 0
+}
+
 func (p *pool) isSlow(line schedule.Line) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -200,7 +206,7 @@ func (p *pool) interruptAll() {
 // awaitEmpty reports whether every job was released in time.
 func (p *pool) awaitEmpty(limit time.Duration) bool {
 	deadline := time.After(limit)
-	for len(p.jobs()) > 0 {
+	for !p.isEmpty() {
 		select {
 		case <-p.emptied:
 		case <-deadline:

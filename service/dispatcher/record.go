@@ -3,6 +3,7 @@ package dispatcher
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"qsched/service/schedule"
@@ -43,12 +44,12 @@ func (d *Dispatcher) recordLoop(ctx context.Context) {
 // gatherFor is how long reports may wait for company.
 const gatherFor = 15 * time.Millisecond
 
-// gather lets a batch grow while runs are waiting to start, which small transactions would take the processor from.
+// gather lets a batch grow while runs are waiting or about to start, which small transactions would take the processor from.
 // It does not hold up a worker that is waiting for an answer.
 func (d *Dispatcher) gather(ctx context.Context, batch []report) []report {
 	awaited := func(r report) bool { return r.recorded != nil }
 	for until := time.Now().Add(gatherFor); len(batch) < batchSize && time.Now().Before(until); {
-		if !d.pool.hasBuffered() || slices.ContainsFunc(batch, awaited) {
+		if !d.pool.hasBuffered() && !d.reserve.hasSlotBy(time.Now().Add(2*quickestBeat)) || slices.ContainsFunc(batch, awaited) {
 			break
 		}
 		sleep(ctx, gatherFor/5)
@@ -94,10 +95,20 @@ func (d *Dispatcher) record(ctx context.Context, batch []report) error {
 			rest = append(rest, r)
 		}
 	}
-	if err := d.recordPrepared(ctx, prepared); schedule.CodeOf(err) == schedule.Stale {
-		rest = append(rest, prepared...)
-	} else if err != nil {
-		return err
+	// One transaction keeps one of the database's cores busy, and only part of the time. So a large batch goes in two.
+	parts := slices.Collect(slices.Chunk(prepared, max(batchSize/4, (len(prepared)+1)/2)))
+	errs := make([]error, len(parts))
+	var recording sync.WaitGroup
+	for i, part := range parts {
+		recording.Go(func() { errs[i] = d.recordPrepared(ctx, part) })
+	}
+	recording.Wait()
+	for i, err := range errs {
+		if schedule.CodeOf(err) == schedule.Stale {
+			rest = append(rest, parts[i]...)
+		} else if err != nil {
+			return err
+		}
 	}
 	return d.recordLocked(ctx, rest)
 }

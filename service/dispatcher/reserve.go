@@ -207,6 +207,12 @@ func (r *reserve) hasHerd(from, to time.Time) bool {
 	return false
 }
 
+func (r *reserve) hasSlotBy(t time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.slots) > 0 && !r.slots[0].After(t)
+}
+
 func (r *reserve) hasDue() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

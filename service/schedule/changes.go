@@ -39,6 +39,12 @@ type seenSchedule struct {
 	timerSpent bool
 }
 
+// needsTimer gives none to a chained schedule. Whatever becomes of its prepared run comes here again, and the sweep has the rest.
+func (seen *seenSchedule) needsTimer(s *Schedule, now time.Time) bool {
+	lacksOne := seen.timerSpent || seen.before.chained() || !s.DueAt.Equal(seen.before.DueAt) || !s.DueAt.After(now)
+	return lacksOne && !s.DueAt.IsZero() && !s.chained()
+}
+
 // Writes is the rows that a transaction changes.
 type Writes struct {
 	Created, Touched []*Schedule
@@ -131,7 +137,7 @@ func (c *Changes) save(ctx context.Context, tx Store) error {
 		if seen.written {
 			s.closeIfSpent(c.Now)
 		}
-		if c.prepare(s); !s.DueAt.IsZero() && (seen.timerSpent || !s.DueAt.Equal(seen.before.DueAt) || !s.DueAt.After(c.Now)) {
+		if c.prepare(s); seen.needsTimer(s, c.Now) {
 			c.Timers = append(c.Timers, Timer{Kind: SlotTimer, ID: s.ID, At: c.nextLook(s)})
 		}
 		if s.Standing() != seen.before.Standing() {

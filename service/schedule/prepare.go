@@ -51,6 +51,9 @@ func (s *State) awaitsPrepared(now time.Time) bool {
 	return s.Prepared != uuid.Nil && s.Status == Active && s.LastSlot.After(now)
 }
 
+// chained reports whether the next slot follows so soon that the prepared run's outcome will prepare it.
+func (s *State) chained() bool { return s.Prepared != uuid.Nil && s.DueAt.Sub(s.LastSlot) <= Lead }
+
 // unprepareEarly comes before anything that could alter what the next slot does.
 func (c *Changes) unprepareEarly(s *Schedule) {
 	if s.awaitsPrepared(c.Now) {
