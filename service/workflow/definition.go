@@ -125,6 +125,11 @@ func (s *Step) session() schedule.Session {
 	return session
 }
 
+func (s *Step) writes() bool {
+	method, _ := splitRequest(s.HTTP)
+	return s.Access == string(schedule.Write) || methods[method].writes
+}
+
 // repeatable reports whether it is harmless to carry the step out again after losing its outcome.
 func (s *Step) repeatable() bool {
 	method, _ := splitRequest(s.HTTP)

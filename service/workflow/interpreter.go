@@ -35,6 +35,7 @@ type Store interface {
 	WorkflowAt(ctx context.Context, tenant schedule.TenantID, ref schedule.WorkflowRef) (*schedule.Workflow, error)
 	Steps(ctx context.Context, execution uuid.UUID) ([]schedule.Step, error)
 	Execution(ctx context.Context, tenant schedule.TenantID, id uuid.UUID) (*schedule.Execution, error)
+	Revisions(ctx context.Context, tenant schedule.TenantID, id uuid.UUID, before, limit int) ([]schedule.Revision, error)
 }
 
 // Config is what an interpreter works with.
@@ -172,7 +173,7 @@ func (in *Interpreter) load(ctx context.Context, run *schedule.Run, host schedul
 		return nil, err
 	}
 	e.nameValues(parameters)
-	if run.RetryOf != uuid.Nil && !slices.ContainsFunc(records, func(r schedule.Step) bool { return r.Key != schedule.InputKey }) {
+	if !hasBegun(records) {
 		return e, e.inherit(ctx)
 	}
 	return e, nil
@@ -198,7 +199,7 @@ func (in *Interpreter) definitionOf(ctx context.Context, run *schedule.Run) (*De
 // nameValues sets up what expressions can name.
 func (e *execution) nameValues(parameters map[string]schedule.Value) {
 	names := map[string]value{}
-	e.scope = scope{zone: e.query.Zone, names: names, inputs: map[string]value{}, output: e.output}
+	e.scope = scope{zone: e.query.Zone, names: names, output: e.output}
 	for name, slotValue := range e.query.Values {
 		names[name] = valueOf(slotValue)
 	}
@@ -208,7 +209,7 @@ func (e *execution) nameValues(parameters map[string]schedule.Value) {
 		Zone string `json:"timezone"`
 	}{e.run.Definition.Name, e.run.Definition.Timing.Cron, e.query.Zone.String()}))}
 
-	inputs := e.scope.inputs
+	inputs := map[string]value{}
 	for name, fallback := range e.definition.Inputs {
 		inputs[name], _ = e.scope.document(fallback) // if it fails, the input is missing
 	}
@@ -222,35 +223,5 @@ func (e *execution) nameValues(parameters map[string]schedule.Value) {
 			names[strings.ToLower(name)] = inputs[name]
 		}
 	}
-	names[nameInput] = value{json: all.String()}
-}
-
-// inherit lets a retry by hand go on from where the execution that it repeats stopped.
-// It starts afresh if that one succeeded, if the schedule has changed since, or if the outputs have expired.
-func (e *execution) inherit(ctx context.Context) error {
-	earlier, err := e.Store.Execution(ctx, e.run.Tenant, e.run.RetryOf)
-	if schedule.CodeOf(err) == schedule.NotFound {
-		return nil
-	}
-	if err != nil || earlier.Status == schedule.Success || earlier.Revision != e.run.Revision {
-		return err
-	}
-	records, err := e.Store.Steps(ctx, earlier.ID)
-	if slices.ContainsFunc(records, func(r schedule.Step) bool { return r.Status == schedule.StepSucceeded && r.Output == nil }) {
-		return err
-	}
-	steps := map[string]*Step{}
-	for step := range e.definition.All() {
-		steps[step.Name] = step
-	}
-	for _, record := range records {
-		name, _ := SplitKey(record.Key)
-		switch step := steps[name]; {
-		case step == nil, step.Result && step.repeatable(): // a stored result belongs to one execution
-		case isOver(record) || step.Repeat != nil:
-			record.Yield = nil
-			e.note(record)
-		}
-	}
-	return err
+	names[nameInput], e.scope.inputs = value{json: all.String()}, inputs
 }

@@ -3,10 +3,15 @@ package workflow
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"maps"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -33,6 +38,10 @@ func (h *crashingHost) WorkflowAt(context.Context, schedule.TenantID, schedule.W
 
 func (h *crashingHost) Execution(context.Context, schedule.TenantID, uuid.UUID) (*schedule.Execution, error) {
 	return nil, schedule.Errorf(schedule.NotFound, "no run here is a retry")
+}
+
+func (h *crashingHost) Revisions(context.Context, schedule.TenantID, uuid.UUID, int, int) ([]schedule.Revision, error) {
+	return nil, nil
 }
 
 func (h *crashingHost) Steps(context.Context, uuid.UUID) (stored []schedule.Step, err error) {
@@ -70,7 +79,7 @@ func (h *crashingHost) Query(_ context.Context, _ schedule.SourceName, query sch
 
 // advance goes on through waits, until the run ends or the host crashes.
 func (h *crashingHost) advance(ctx context.Context) schedule.Progress {
-	interpreter := NewInterpreter(Config{Store: h, Limits: Limits{Passes: 10}, Logger: slog.Default()})
+	interpreter := NewInterpreter(Config{Store: h, Dial: new(net.Dialer).DialContext, Limits: Limits{Passes: 10}, Logger: slog.Default()})
 	run := &schedule.Run{Definition: &schedule.Definition{
 		Statement: schedule.Statement{Workflow: &schedule.WorkflowRef{}},
 		Timing:    schedule.Timing{Type: schedule.Once, Zone: "UTC", Start: time.Now()},
@@ -121,5 +130,31 @@ outputs: {passes: "{{steps.loop.iteration}}"}`, nil)
 	}
 	if resumed < 5 || unknown < 5 {
 		t.Errorf("only %d runs resumed, and %d were left unknown", resumed, unknown)
+	}
+}
+
+// A node may die between recording a step's failure and recording the run's.
+func TestAnAnsweredPOSTIsSentAgainOnlyIfItWasTurnedAway(t *testing.T) {
+	for status, want := range map[int]int32{303: 1, 409: 1, 500: 1, 501: 1, 502: 1, 429: 2, 503: 2} {
+		var calls atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { calls.Add(1); w.WriteHeader(status) }))
+		host := &crashingHost{definition: mustRead(t, fmt.Sprintf("steps: [{http: POST %s}]", server.URL), nil)}
+		first, second := host.advance(t.Context()).Failure, host.advance(t.Context()).Failure
+		if server.Close(); calls.Load() != want || first.Message != second.Message || first.Uncertain != second.Uncertain {
+			t.Errorf("%d: it was sent %d times, and failed with %+v and then %+v", status, calls.Load(), first, second)
+		}
+	}
+}
+
+func TestAScriptGetsOnlyTheOutputsThatItNames(t *testing.T) {
+	host := &crashingHost{definition: mustRead(t, `
+steps:
+  - {name: loop, repeat: [{name: e, script: "7"}], while: steps.loop.iteration < 2}
+  - {name: few, script: "[steps, steps.loop.iteration][0]"}
+  - {name: all, script: "steps.loop[2].e + steps.loop.iteration"}
+outputs: {few: "{{steps.few}}", all: "{{steps.all}}"}`, nil)}
+	failure := host.advance(t.Context()).Failure
+	if got := string(host.records[len(host.records)-1].Output); failure != nil || got != `{"few":{"loop":{"iteration":2}},"all":9}` {
+		t.Errorf("got %s, %v", got, failure)
 	}
 }

@@ -58,7 +58,7 @@ func (j *journal) note(record schedule.Step) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.keep(record)
-	j.unsaved = include(j.unsaved, record.Key)
+	j.unsaved = append(j.unsaved, record.Key)
 }
 
 // flush returns once all that has been noted is durable. After one failure, it always fails.
@@ -66,9 +66,9 @@ func (j *journal) flush() *schedule.Failure {
 	j.flushing.Lock()
 	defer j.flushing.Unlock()
 	j.mu.Lock()
-	records := make([]schedule.Step, len(j.unsaved))
-	for i, key := range j.unsaved {
-		records[i] = j.records[key]
+	var records []schedule.Step
+	for _, key := range slices.Compact(j.unsaved) {
+		records = append(records, j.records[key])
 	}
 	j.unsaved = nil
 	j.mu.Unlock()
@@ -108,6 +108,16 @@ func (j *journal) output(name, key string) value {
 	default:
 		return value{json: string(recorded.Output)}.member(key)
 	}
+}
+
+// ownOutput is a step's latest output as it was recorded.
+func (j *journal) ownOutput(name string) string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if run, found := j.latest[name]; found {
+		return string(j.records[run.at.key(run.step)].Output)
+	}
+	return ""
 }
 
 // outputOf adds each pass to the output of a loop, whose own record holds only their count.

@@ -16,6 +16,9 @@ const (
 	maxValueBytes = 1 << 20
 	maxValueDepth = 100
 	maxReplyBytes = 4 << 20
+	// maxArgumentBytes bounds the values in one statement, counting each use.
+	maxArgumentBytes = 4 << 20
+	maxHeaderBytes   = 64 << 10
 	// maxRunBytes and maxRecords bound all of an execution's steps, which are read again after each wait.
 	maxRunBytes = 16 << 20
 	maxRecords  = 10_000

@@ -188,6 +188,9 @@ func (r *reader) step(field string, item gjson.Result, depth int) Step {
 	case KindParallel:
 		s.Parallel = r.branches(field+".parallel", draft.Parallel, depth+1)
 	}
+	if s.writes() {
+		r.definition.Access = schedule.Write
+	}
 	r.timeout(field+".timeout", s.Timeout)
 	r.locals = append(r.locals, nameOutput)
 	r.document(field+".output", s.Output)

@@ -67,10 +67,7 @@ func (r *reader) access(field string, s *Step, parsed *sqltext.Statement) {
 	if parsed.Writes() {
 		implied = schedule.Write
 	}
-	access := input.Choice(r.bad, field+".access", s.Access, implied, schedule.Read, schedule.Write)
-	if s.Access = string(access); access == schedule.Write {
-		r.definition.Access = schedule.Write
-	}
+	s.Access = string(input.Choice(r.bad, field+".access", s.Access, implied, schedule.Read, schedule.Write))
 }
 
 func (r *reader) wait(field string, s *Step) {
@@ -120,10 +117,8 @@ func (r *reader) http(field string, s *Step) {
 		method = http.MethodGet
 	}
 	s.HTTP = method + " " + address
-	if traits, known := methods[method]; !known {
+	if _, known := methods[method]; !known {
 		r.blame(field+".http", "the method must be GET, HEAD, OPTIONS, POST, PUT, PATCH or DELETE, not %s", input.Excerpt(method))
-	} else if traits.writes {
-		r.definition.Access = schedule.Write
 	}
 	switch parsed, err := url.Parse(strings.Join(r.template(field+".http", address).texts, "x")); {
 	case originOf(s.HTTP) == "":

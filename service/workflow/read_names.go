@@ -68,6 +68,8 @@ func (r *reader) expression(field string, e *expression) {
 	case e.literal != "" || r.bad.Has(field):
 	case !r.knows(e.name):
 		r.blame(field, "{{%s}} is not in inputs and is not built in%s", input.Excerpt(e.name), r.mend(e.name))
+	case e.name == nameInput && strings.HasPrefix(field, "inputs."):
+		r.blame(field, "a default cannot use another input; work it out in a step")
 	case e.name == nameInput && named && !r.definition.AnyInput && r.definition.Inputs[key] == nil:
 		r.blame(field, "%s is not in inputs%s", input.Excerpt(key), r.mend(key))
 	case e.name == nameSteps && !named:
@@ -114,8 +116,19 @@ func (r *reader) checkReferences() {
 			r.blame(use.field, "there is no step named %s%s", input.Excerpt(use.step), input.DidYouMean(use.step, names))
 		case use.loop == "" || !strings.HasPrefix(target, use.loop):
 			r.blame(use.field, "the step %s has not ended by then, so it has no output; use it in a later step", use.step)
+		case inOtherBranches(use.field, target):
+			r.blame(use.field, "the step %s is in another branch, so it may not have ended; use it after the parallel step", use.step)
 		}
 	}
+}
+
+// inOtherBranches reports whether two paths part at the branches of one parallel step.
+func inOtherBranches(a, b string) bool {
+	shared := 0
+	for shared < min(len(a), len(b)) && a[shared] == b[shared] {
+		shared++
+	}
+	return strings.HasSuffix(strings.TrimRight(a[:shared], "0123456789"), ".parallel[")
 }
 
 var (

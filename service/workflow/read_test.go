@@ -66,14 +66,15 @@ func TestFaultsAreBlamedByPath(t *testing.T) {
 		`{sql: "SELECT {{input.other}}"}`:       "other is not in inputs",
 		`{name: a, wait: 1s}, {wait: "{{a}}"}`:  "did you mean steps.a?",
 		`{wait: "{{steps.wait2}}"}, {wait: 1s}`: "steps[0].wait: the step wait2 has not ended",
-		`{parallel: [{wait: 1s}, [{wait: "{{steps.wait1}}"}]]}`:        "steps[0].parallel[1][0].wait: the step wait1 has not ended",
-		`{name: load, wait: 1s}, {wait: 1s, if: steps.laod.ok}`:        "steps[1].if: there is no step named laod; did you mean load?",
-		`{name: a, wait: 1s}, {name: a, wait: 1s}`:                     "steps[1].name: steps[0] is also named a",
-		`{name: "a#1", wait: 1s}`:                                      "steps[0].name:",
-		`{repeat: [{wait: soon}], while: "true"}`:                      `steps[0].repeat[0].wait: "soon" is not a duration`,
-		`{repeat: [{wait: 1s}]}`:                                       "steps[0].while: it is required",
-		`{repeat: [{sql: SELECT 1, result: true}], while: "false"}`:    "cannot be the result",
-		`{sql: SELECT 1, result: true}, {sql: SELECT 2, result: true}`: "steps[1].result: steps[0] is already",
+		`{parallel: [{wait: 1s}, [{wait: "{{steps.wait1}}"}]]}`:                          "steps[0].parallel[1][0].wait: the step wait1 has not ended",
+		`{name: load, wait: 1s}, {wait: 1s, if: steps.laod.ok}`:                          "steps[1].if: there is no step named laod; did you mean load?",
+		`{repeat: [{parallel: [{wait: 1s}, {wait: "{{steps.wait1}}"}]}], while: "true"}`: "steps[0].repeat[0].parallel[1].wait: the step wait1 is in another branch",
+		`{name: a, wait: 1s}, {name: a, wait: 1s}`:                                       "steps[1].name: steps[0] is also named a",
+		`{name: "a#1", wait: 1s}`:                                                        "steps[0].name:",
+		`{repeat: [{wait: soon}], while: "true"}`:                                        `steps[0].repeat[0].wait: "soon" is not a duration`,
+		`{repeat: [{wait: 1s}]}`:                                                         "steps[0].while: it is required",
+		`{repeat: [{sql: SELECT 1, result: true}], while: "false"}`:                      "cannot be the result",
+		`{sql: SELECT 1, result: true}, {sql: SELECT 2, result: true}`:                   "steps[1].result: steps[0] is already",
 		`{script: "1 +"}`: "steps[0].script: the script failed with SyntaxError",
 		`{wait: "` + strings.Repeat("{{tick}}", 2001) + `"}`:                 "more than 2000",
 		`{wait: until tomorrow}`:                                             "steps[0].wait:",
@@ -93,7 +94,7 @@ func TestFaultsAreBlamedByPath(t *testing.T) {
 			t.Errorf("%s: got %v, want only %q", steps, bad, want)
 		}
 	}
-	if _, bad := readYAML(t, `{inputs: {tick: 1}, timeout: 0s, steps: [{wait: x}, {sql: "'"}], outputs: [1]}`, nil); len(bad) != 5 {
+	if _, bad := readYAML(t, `{anyInput: true, inputs: {tick: 1, b: "{{input.c}}"}, timeout: 0s, steps: [{wait: x}, {sql: "'"}], outputs: [1]}`, nil); len(bad) != 6 {
 		t.Errorf("every fault should be listed at once: %v", bad)
 	}
 }

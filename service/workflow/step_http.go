@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,14 +29,23 @@ import (
 const (
 	defaultHTTPTimeout = 30 * time.Second
 	maxRedirects       = 5
-	codeServerError    = "HTTP_500"
+	statusCodePrefix   = "HTTP_"
 )
+
+// turnedAway lists the statuses by which a server says that it did nothing, and may be asked again.
+var turnedAway = []int{http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests, http.StatusServiceUnavailable}
+
+// wasTakenIn reports whether a failure's code is that of any other status.
+func wasTakenIn(code string) bool {
+	status, err := strconv.Atoi(strings.TrimPrefix(code, statusCodePrefix))
+	return err == nil && strings.HasPrefix(code, statusCodePrefix) && !slices.Contains(turnedAway, status)
+}
 
 func newTransport(dial netguard.DialFunc) *http.Transport {
 	return &http.Transport{
 		DialContext:            dial,
 		TLSHandshakeTimeout:    defaultHTTPTimeout,
-		MaxResponseHeaderBytes: 64 << 10,
+		MaxResponseHeaderBytes: maxHeaderBytes,
 		// net/http sends a request again only if a reused connection fails. Nor do tenants share one this way.
 		DisableKeepAlives: true,
 	}
@@ -65,15 +75,17 @@ func (t *task) http(ctx context.Context) (string, *schedule.Failure) {
 	case err != nil:
 		return "", connectionFailure(ctx, request.URL.Host, err, true)
 	default:
-		return "", schedule.Failuref(schedule.Permanent, CodeOutput, "the reply is over %d MB, which is the limit", maxReplyBytes>>20)
+		return "", t.outputFailure(fmt.Errorf("the reply is over %d MB, which is the limit", maxReplyBytes>>20))
 	}
 }
 
 func (t *task) request(ctx context.Context) (*http.Request, *schedule.Failure) {
-	header := http.Header{"User-Agent": {"qsched"}}
+	header, size := http.Header{"User-Agent": {"qsched"}}, 0
 	for name, template := range t.Headers {
 		text, err := t.values.text(string(template))
-		if err == nil && !httpguts.ValidHeaderFieldValue(text) {
+		if size += len(text); size > maxHeaderBytes {
+			err = fmt.Errorf("the headers come to more than %d KB, which is the limit", maxHeaderBytes>>10)
+		} else if !httpguts.ValidHeaderFieldValue(text) {
 			err = errors.New("its value holds a line break or another control character")
 		}
 		if err != nil {
@@ -106,8 +118,23 @@ func (t *task) request(ctx context.Context) (*http.Request, *schedule.Failure) {
 
 func inURL(v value) string { return strings.ReplaceAll(url.QueryEscape(v.text()), "+", "%20") }
 
-// inJSON leaves the quotes around a string to the text that it goes into.
-func inJSON(v value) string { return strings.TrimSuffix(strings.TrimPrefix(v.json, `"`), `"`) }
+var jsonEscape = regexp.MustCompile(`\\.`)
+
+// inJSON spells a template's values, in turn, as part of a string where they are within quotes, and else as JSON.
+func inJSON(t template) func(value) string {
+	texts, quotes := t.texts, 0
+	return func(v value) string {
+		quotes += strings.Count(jsonEscape.ReplaceAllString(texts[0], ""), `"`)
+		if texts = texts[1:]; quotes%2 == 0 {
+			return v.json
+		}
+		quoted := encode(v.text())
+		return string(quoted[1 : len(quoted)-1])
+	}
+}
+
+// dotSegment is what servers take to mean this folder, or the one above. Escaping leaves dots alone.
+var dotSegment = regexp.MustCompile(`^[^?#]*/\.\.?([/?#]|$)`)
 
 func (t *task) address(text string) (string, error) {
 	template, err := parseTemplate(text)
@@ -115,9 +142,8 @@ func (t *task) address(text string) (string, error) {
 		return "", err
 	}
 	address, err := t.values.splice(template, inURL)
-	// Escaping leaves dots alone, and servers take these to mean the folder above.
-	if path, _, _ := strings.Cut(address, "?"); len(template.expressions) > 0 && strings.Contains(path+"/", "/../") {
-		err = errors.New("a value in its path is two dots")
+	if len(template.expressions) > 0 && dotSegment.MatchString(address) {
+		err = errors.New("a part of its path is one or two dots, which would lead to another path")
 	}
 	return strings.ReplaceAll(address, " ", "%20"), err
 }
@@ -134,7 +160,7 @@ func (t *task) body(header http.Header) (string, error) {
 		if isForm {
 			return t.values.splice(template, inURL)
 		} else if strings.Contains(contentType, "json") {
-			return t.values.splice(template, inJSON)
+			return t.values.splice(template, inJSON(template))
 		}
 	}
 	body, err := t.values.document(t.Body)
@@ -192,11 +218,9 @@ func (t *task) statusFailure(status int, host string) *schedule.Failure {
 	if status/100 == 2 || slices.Contains(t.AllowStatus, status) {
 		return nil
 	}
-	failure := schedule.Failuref(schedule.Permanent, fmt.Sprint("HTTP_", status), "%s answered %d %s", host, status, http.StatusText(status))
+	failure := schedule.Failuref(schedule.Permanent, fmt.Sprint(statusCodePrefix, status), "%s answered %d %s", host, status, http.StatusText(status))
 	switch {
-	case slices.Contains([]int{http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests, http.StatusServiceUnavailable}, status):
-		failure.Kind = schedule.Transient // it was turned away
-	case status >= http.StatusInternalServerError && t.repeatable():
+	case slices.Contains(turnedAway, status), status >= http.StatusInternalServerError && t.repeatable():
 		failure.Kind = schedule.Transient
 	case status > http.StatusNotImplemented:
 		failure.Uncertain = true // a gateway cannot say what the server behind it did

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"qsched/service/schedule"
 	"qsched/service/workflow/script"
@@ -45,10 +47,15 @@ func (t *task) scriptFailure(ctx context.Context, prefix string, err error) *sch
 }
 
 // globals holds the outputs of only those steps that the source names, as all of them may come to megabytes.
+// A loop's output grows with each pass, and most conditions want only its count.
 func (t *task) globals(source string) string {
 	var steps, globals object
 	for step := range t.definition.All() {
-		if strings.Contains(source, step.Name) {
+		switch uses := mentions(source, step.Name); {
+		case uses == 0:
+		case step.Repeat != nil && uses == mentions(source, step.Name+"."+iterationKey):
+			steps.add(step.Name, t.ownOutput(step.Name))
+		default:
 			steps.add(step.Name, t.output(step.Name, "").json)
 		}
 	}
@@ -58,4 +65,19 @@ func (t *task) globals(source string) string {
 		globals.add(name, t.scope.names[name].json)
 	}
 	return globals.String()
+}
+
+// mentions counts the places where the source has a name, other than as part of a longer one.
+func mentions(source, name string) (count int) {
+	inName := func(r rune, _ int) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+	for end := 0; ; {
+		at := strings.Index(source[end:], name)
+		if at < 0 {
+			return count
+		}
+		start := end + at
+		if end = start + len(name); !inName(utf8.DecodeLastRuneInString(source[:start])) && !inName(utf8.DecodeRuneInString(source[end:])) {
+			count++
+		}
+	}
 }

@@ -57,7 +57,9 @@ func (t *task) statement(ctx context.Context) (string, *schedule.Failure) {
 	}
 	var output object
 	output.add("rowCount", strconv.FormatInt(yield.Rows, 10))
-	output.add("row", cmp.Or(rows.first, null))
+	if !t.Result || len(rows.first) <= maxValueBytes/2 { // a result may be of any size
+		output.add("row", cmp.Or(rows.first, null))
+	}
 	if t.Result {
 		t.record.Yield = &yield
 	} else {
@@ -73,6 +75,8 @@ func (t *task) fill() (schedule.Query, error) {
 	if err != nil {
 		return query, err
 	}
+	uses, size := map[string]int{}, 0
+	parsed.Render(func(name string) string { uses[name]++; return "" })
 	for _, name := range parsed.Names() {
 		v, err := t.values.value("{{" + name + "}}")
 		if err != nil {
@@ -80,6 +84,9 @@ func (t *task) fill() (schedule.Query, error) {
 		}
 		if query.Values[name], err = v.argument(); err != nil {
 			return query, fmt.Errorf("{{%s}}: %w", name, err)
+		}
+		if size += uses[name] * len(v.json); size > maxArgumentBytes {
+			return query, fmt.Errorf("its values come to more than %d MB, which is the limit", maxArgumentBytes>>20)
 		}
 	}
 	return query, nil

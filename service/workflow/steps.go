@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"time"
 
@@ -61,8 +60,10 @@ func (t *task) advance(ctx context.Context) bool {
 
 // mayHaveActed reports whether the record is of a try that may have had its effect.
 func (t *task) mayHaveActed() bool {
-	return t.record.Status == schedule.StepRunning ||
-		t.record.Error != nil && slices.Contains([]string{CodeOutcomeUnknown, CodeOutput, codeServerError}, t.record.Error.Code)
+	if failure := t.record.Error; failure != nil {
+		return failure.Code == CodeOutcomeUnknown || failure.Code == CodeOutput || wasTakenIn(failure.Code)
+	}
+	return t.record.Status == schedule.StepRunning
 }
 
 // begin asks the step's condition. A step has a StartedAt only once that has held, so it is never asked twice.
@@ -136,7 +137,12 @@ func (t *task) bind() *schedule.Failure {
 
 // work runs an action within the step's timeout, and the cap on those that run at once.
 func (t *task) work(ctx context.Context, action func(context.Context) (string, *schedule.Failure)) (string, *schedule.Failure) {
-	t.places <- struct{}{}
+	select {
+	case t.places <- struct{}{}:
+	default:
+		t.fail(t.flush()) // the step before has ended, and a place may be long in coming
+		t.places <- struct{}{}
+	}
 	defer func() { <-t.places }()
 	if !t.mayGoOn(ctx) {
 		return "", errHalted
@@ -148,7 +154,8 @@ func (t *task) work(ctx context.Context, action func(context.Context) (string, *
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errStepTimeout)
 	defer cancel()
 	output, failure := action(ctx)
-	if failure != nil && errors.Is(context.Cause(ctx), errStepTimeout) {
+	// A permanent failure stands, as a timeout would be retried.
+	if failure != nil && failure.Kind != schedule.Permanent && errors.Is(context.Cause(ctx), errStepTimeout) {
 		return "", &schedule.Failure{Code: schedule.CodeTimeout, Uncertain: failure.Uncertain, Message: fmt.Sprintf("it was stopped after %s, the step's timeout", timeout)}
 	}
 	return output, failure
@@ -178,9 +185,17 @@ func (t *task) shape(output string, failure *schedule.Failure) (string, *schedul
 		err = fmt.Errorf("the execution's outputs come to more than %d MB, which is the limit", maxRunBytes>>20)
 	}
 	if err = cmp.Or(err, checkSize(shaped.json)); err != nil {
-		return "", cmp.Or(failure, schedule.Failuref(schedule.Permanent, CodeOutput, "output: %v", err))
+		return "", cmp.Or(failure, t.outputFailure(err))
 	}
 	return shaped.json, failure
+}
+
+func (t *task) outputFailure(err error) *schedule.Failure {
+	failure := schedule.Failuref(schedule.Permanent, CodeOutput, "output: %v", err)
+	if t.writes() {
+		failure.Message = "it took effect, but then failed on its " + failure.Message
+	}
+	return failure
 }
 
 // end records how the step came out, and reports whether the next may follow.

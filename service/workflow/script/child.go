@@ -2,9 +2,11 @@ package script
 
 import (
 	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"regexp"
 	"strings"
 	"syscall"
@@ -28,6 +30,7 @@ func init() {
 
 // serve answers requests until the node closes its pipe, or dies.
 func serve() {
+	signal.Ignore(syscall.SIGTERM) // systemd sends it to all of a service's processes, and the node has work to finish
 	requests, replies := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout)
 	for {
 		var r request
@@ -88,17 +91,22 @@ func evaluate(r request) (string, error) {
 		return "", err
 	}
 	result, err := vm.Call(harness, r.Source, r.Globals, r.Mode == wantTruth, MaxResult)
-	value, _ := result.(string)
-	if err == nil && (value == "" || len(value) > MaxResult) {
+	switch value, _ := result.(string); {
+	case err != nil:
+		return "", err
+	case value == "" || len(value) > MaxResult:
 		return "", &Fault{Summary: fmt.Sprintf("the script's value is over the limit of %d MB", MaxResult>>20)}
+	case !json.Valid([]byte(value)) || value != strings.TrimSpace(value): // a script can replace what the harness calls
+		return "", &Fault{Summary: "the script's value cannot be written as JSON"}
+	default:
+		return value, nil
 	}
-	return value, err
 }
 
 var standardError = regexp.MustCompile(`^(Syntax|Type|Reference|Range|URI|Internal)?Error\b`)
 
 // frame finds the innermost line of the script in a stack trace.
-var frame = regexp.MustCompile(`<(?:input|eval)>:(\d+)`)
+var frame = regexp.MustCompile(`<(?:input|eval)>:(\d{1,5})`)
 
 func lineOf(err error) string {
 	if thrown, is := errors.AsType[*quickjs.Error](err); is {

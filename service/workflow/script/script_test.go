@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -38,6 +39,7 @@ func TestFaults(t *testing.T) {
 		`(function f() { f() })()`:                                  "nested too deeply",
 		`JSON.parse("[".repeat(1e6))`:                               "",
 		`"x".repeat(2e6)`:                                           "over the limit",
+		`String.prototype.replace = () => "{"; 1`:                   "cannot be written as JSON",
 		`import("os")`:                                              "TypeError",
 		"\n\nnull.private":                                          "TypeError on line 3",
 		`throw "private"`:                                           "threw a value",
@@ -70,5 +72,17 @@ func TestContextStopsAScript(t *testing.T) {
 	defer cancel()
 	if _, err := Value(ctx, "acme", "for (;;);", "{}"); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAProcessOutlastsTheSignalThatDrainsItsNode(t *testing.T) {
+	own := &pool{places: make(chan struct{}, 1)}
+	for range 3 {
+		if _, err := own.ask(t.Context(), "acme", request{Mode: wantValue, Source: "1", Globals: "{}"}); err != nil {
+			t.Fatal(err)
+		}
+		if err := own.idle[0].command.Process.Signal(syscall.SIGTERM); err != nil {
+			t.Fatal(err)
+		}
 	}
 }

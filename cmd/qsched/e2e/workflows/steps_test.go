@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"qsched/cmd/qsched/e2e"
 	"qsched/scripts/testenv"
 	"qsched/service/schedule"
@@ -16,16 +18,18 @@ func TestSteps(t *testing.T) {
 	shared := start(t, e2e.Embedded(t).With(e2e.Settings{"MAX_WORKFLOW_PASSES": "20"}))
 	shared.Post("/v1/data-sources", e2e.Object{"name": "db", "engineType": "POSTGRES", "url": testenv.Postgres(t), "maxConcurrency": 1}).Want(http.StatusCreated)
 	for name, test := range map[string]func(site){
-		"values stay values":                      valuesStayValues,
-		"a retry goes on from the failed step":    retryGoesOn,
-		"the write rule holds for HTTP":           writeRule,
-		"a wait ends while another branch works":  waitBesideWork,
-		"statements take turns on a full source":  fullSource,
-		"a runaway script fails only its step":    runawayScripts,
-		"secrets stay with their host":            secretsStayHome,
-		"outputs are results, and errors are not": outputsArePrivate,
-		"limits fail the step that passes them":   limits,
-		"timeouts and cancels stop a run":         stops,
+		"values stay values":                        valuesStayValues,
+		"a retry goes on from the failed step":      retryGoesOn,
+		"a retry by hand repeats no finished write": retryByHand,
+		"a poll that gave up can be retried":        retryOfAPoll,
+		"the write rule holds for HTTP":             writeRule,
+		"a wait ends while another branch works":    waitBesideWork,
+		"statements take turns on a full source":    fullSource,
+		"a runaway script fails only its step":      runawayScripts,
+		"secrets stay with their host":              secretsStayHome,
+		"outputs are results, and errors are not":   outputsArePrivate,
+		"limits fail the step that passes them":     limits,
+		"timeouts and cancels stop a run":           stops,
 	} {
 		t.Run(name, func(t *testing.T) { test(shared.in(t)) })
 	}
@@ -43,6 +47,7 @@ steps:
     headers: {X-Text: "is {{text}}"}
     body: {text: "{{text}}", n: "{{steps.q.rows[-1].Big}}", none: "{{steps.q.row.other?}}"}
   - {http: POST API/form, headers: {content-type: application/x-www-form-urlencoded}, body: {text: "{{text}}"}}
+  - {http: POST API/text, headers: {content-type: application/json}, body: '{"bare": {{text}}, "quoted": "\"{{steps.q.rows}}"}'}
   - {name: again, dataSource: db, sql: "SELECT {{steps.q.row.Big}} + 1 AS n"}
   - {name: js, script: "({length: input.text.length, exact: BigInt(steps.q.row.big) + 1n})"}
 outputs: {day: "{{steps.q.row.day}}", n: "{{steps.again.row.n}}", js: "{{steps.js}}"}`,
@@ -54,8 +59,10 @@ outputs: {day: "{{steps.q.row.day}}", n: "{{steps.again.row.n}}", js: "{{steps.j
 		`{"text":"a/b?c=d\u0026e#f \"'; DROP TABLE x; -- {{tick}}","n":9007199254740993,"none":null}`,
 	})
 	holds(s.t, s.api.callsOf("form")[0].Body, "text=a%2Fb%3Fc%3Dd%26e", true)
+	text := s.api.callsOf("text")[0].Body
+	equal(s.t, "values in JSON text", []string{gjson.Get(text, "bare").Str, gjson.Get(text, "quoted").Str}, []string{hostile, `"` + steps.Get("items.0.output.rows|@ugly").Raw})
 
-	for step, value := range map[string]string{`{http: "API/never/{{v}}/x"}`: "..", `{http: API/never, headers: {X-V: "{{v}}"}}`: "a\r\nX-Other: b"} {
+	for step, value := range map[string]string{`{http: "API/never/{{v}}/x"}`: "..", `{http: "API/never/{{v}}?x"}`: ".", `{http: API/never, headers: {X-V: "{{v}}"}}`: "a\r\nX-Other: b"} {
 		execution, _ := s.run("\ninputs: {v: null}\nsteps: ["+step+"]", e2e.Object{"parameters": e2e.Object{"v": value}}, schedule.Failed)
 		equal(s.t, step, execution.Text("error.code"), "EXPRESSION_FAILED")
 	}
@@ -69,11 +76,53 @@ func retryGoesOn(s site) {
 steps: [{http: POST API/once}, {http: POST API/flaky}, {http: API/broken}, {http: POST API/last}]`,
 		e2e.Object{"maxRetries": 3, "retryDelaySeconds": 0}, schedule.Failed)
 	equal(s.t, "errors", failed.Get("attempts.#.error.code").Raw, `["HTTP_503","HTTP_404"]`)
-	s.Await(s.Post("/v1/executions/"+failed.Text("id")+"/retry", nil).Want(http.StatusAccepted).Header.Get("Location"), schedule.Success)
+	s.Await(s.retry("/v1/executions/"+failed.Text("id")), schedule.Success)
 	equal(s.t, "calls", s.api.counts(), map[string]int{"once": 1, "flaky": 2, "broken": 2, "last": 1})
 }
 
+func (s site) retry(execution string) string {
+	s.t.Helper()
+	return s.Post(execution+"/retry", nil).Want(http.StatusAccepted).Header.Get("Location")
+}
+
+func retryByHand(s site) {
+	s.api.on("broken", answers(404, 200))
+	path := s.schedule(`
+inputs: {hold: 0s, n: 1}
+steps: [{wait: "{{hold}}"}, {http: POST API/charge}, {http: API/broken}]`, e2e.Object{"overlap": "QUEUE"})
+	failed := s.Trigger(path)
+	s.Await(failed, schedule.Failed)
+
+	// The first retry is cancelled while it waits its turn, and the second comes after an edit.
+	ahead := s.Post(path+"/trigger", e2e.Object{"parameters": e2e.Object{"hold": "30m"}}).Want(http.StatusAccepted).Header.Get("Location")
+	unstarted := s.retry(failed)
+	for _, run := range []string{unstarted, ahead} {
+		s.Post(run+"/cancel", nil).Want(http.StatusOK)
+	}
+	s.Do(http.MethodPatch, path, e2e.Object{"timeoutSeconds": 7200}).Want(http.StatusOK)
+	s.Await(s.retry(unstarted), schedule.Success)
+	equal(s.t, "calls", s.api.counts(), map[string]int{"charge": 1, "broken": 2})
+
+	s.Do(http.MethodPatch, path, e2e.Object{"parameters": e2e.Object{"n": 2}}).Want(http.StatusOK)
+	s.Await(s.retry(failed), schedule.Success)
+	equal(s.t, "calls with another input", s.api.counts(), map[string]int{"charge": 2, "broken": 3})
+}
+
+func retryOfAPoll(s site) {
+	s.api.on("look", answers(http.StatusAccepted))
+	failed, _ := s.run(`
+steps: [{http: POST API/order}, {repeat: [{name: look, http: API/look}], while: steps.look.status != 200}]`, nil, schedule.Failed)
+	s.api.on("look", answers(http.StatusOK))
+	s.Await(s.retry("/v1/executions/"+failed.Text("id")), schedule.Success)
+	equal(s.t, "calls", s.api.counts(), map[string]int{"order": 1, "look": 21})
+}
+
 func writeRule(shared site) {
+	failsAndStalls := func(w http.ResponseWriter, r *http.Request, _ int) {
+		w.WriteHeader(http.StatusInternalServerError)
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}
 	drops := func(http.ResponseWriter, *http.Request, int) { panic(http.ErrAbortHandler) }
 	for _, c := range []struct {
 		step   string
@@ -87,6 +136,7 @@ func writeRule(shared site) {
 		{"http: PUT API/x", drops, schedule.Failed, 2},
 		{"http: PATCH API/x", answers(504), schedule.Unknown, 1},
 		{"http: POST API/x", answers(500), schedule.Failed, 1},
+		{"http: POST API/x, timeout: 3s", failsAndStalls, schedule.Failed, 1},
 		{"http: API/x", answers(500, 200), schedule.Success, 2},
 		{"http: POST API/x, allowStatus: [409]", answers(409), schedule.Success, 1},
 	} {
@@ -177,19 +227,24 @@ func limits(s site) {
 		_, _ = io.WriteString(w, strings.Repeat("[", 9999)+strings.Repeat("]", 9999))
 	})
 	const rows = `dataSource: db, sql: "SELECT repeat('x', 1000) FROM generate_series(1, 2000)"`
+	const large = `name: a, script: "'x'.repeat(1e6)"}, {`
 	for step, message := range map[string]string{
-		"http: API/large?12345": "the reply is over 4 MB",
-		"http: API/large?12":    "more than 1 MB",
-		"http: API/deep":        "nested more than 100 deep",
-		rows:                    "make the step the result",
-		`repeat: [{script: "'x'.repeat(1e6)"}], while: "true"`: "more than 16 MB",
-		`repeat: [{wait: 0s}], while: "true"`:                  "after 20 passes",
+		"http: POST API/large?12":                                                           "it took effect",
+		large + `http: API/never, headers: {X-A: "{{steps.a}}"}`:                            "more than 64 KB",
+		large + `dataSource: db, sql: "SELECT 1` + strings.Repeat(", {{steps.a}}", 5) + `"`: "more than 4 MB",
+		"http: API/large?12345":                                                             "the reply is over 4 MB",
+		"http: API/large?12":                                                                "more than 1 MB",
+		"http: API/deep":                                                                    "nested more than 100 deep",
+		rows:                                                                                "make the step the result",
+		`repeat: [{script: "'x'.repeat(1e6)"}], while: "true"`:                              "more than 16 MB",
+		`repeat: [{wait: 0s}], while: "true"`:                                               "after 20 passes",
 	} {
 		execution, _ := s.run("\nsteps: [{"+step+"}]", nil, schedule.Failed)
 		holds(s.t, execution.Text("error.message"), message, true)
 	}
 	execution, _ := s.run("\nsteps: [{http: 'API/large?12', output: '{{output.status}}'}, {result: true, "+rows+"}]", nil, schedule.Success)
 	equal(s.t, "rows of the result", execution.Text("rowCount"), "2000")
+	s.run("\nsteps: [{result: true, dataSource: db, sql: \"SELECT repeat('x', 2000000)\"}]", nil, schedule.Success)
 }
 
 func stops(s site) {
