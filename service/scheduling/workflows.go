@@ -134,7 +134,7 @@ func workflowEdit(next *schedule.Workflow) sharedEdit {
 // DeleteWorkflow removes a workflow that no schedule runs. Runs of it that are unfinished go on.
 func (s *Service) DeleteWorkflow(ctx context.Context, caller schedule.Caller, name string, when Precondition) error {
 	return s.changeWorkflow(ctx, caller, name, when, func(c *change, newest *schedule.Workflow) error {
-		return c.tx.DeleteWorkflow(ctx, caller.Tenant, newest.ID)
+		return c.deleteWorkflow(s.Ledger, newest)
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 func TestRoutes(t *testing.T) {
 	onEachStore(t, func(t *testing.T, node *e2e.Node) {
 		for name, test := range map[string]func(client){
-			"schedules": scheduleRoutes, "history": historyRoutes, "versions": versions, "at once": atOnce,
+			"schedules": scheduleRoutes, "history": historyRoutes, "versions": versions, "at once": atOnce, "deletion": deletion,
 		} {
 			t.Run(name, func(t *testing.T) { test(as(t, node, name, "ann", schedule.Admin)) })
 		}
@@ -116,6 +116,25 @@ func versions(c client) {
 	c.v1.Post("/v1/workflows", `{"name":"native","inputs":{"n":null},"steps":[{"script":"input.n + 1"}],"outputs":{"result":"{{steps.script1}}!"}}`).Want(http.StatusCreated)
 	equal(c.t, "a workflow of our own", says(`{"name":"native","input":{"n":1}}`), "2!")
 	c.want(http.StatusBadRequest, http.MethodPost, "/workflow", `{"name":"native"}`)
+}
+
+func deletion(c client) {
+	c.post("/metadata/workflow", strings.Replace(definition("w"), "0s", "${workflow.input.nap}", 1))
+	c.ended(c.post("/workflow", `{"name":"w","input":{"nap":"0s"}}`).body, "COMPLETED")
+	running := c.post("/workflow", `{"name":"w","input":{"nap":"1h"}}`).body
+	refused := func(cause string) {
+		c.t.Helper()
+		holds(c.t, string(c.v1.Do(http.MethodDelete, "/v1/workflows/w", nil).Want(http.StatusConflict).Body), cause)
+	}
+	refused("has not ended")
+	c.v1.Post("/v1/executions/"+running+"/cancel", nil).Want(http.StatusOK)
+	c.post(schedules, yearly("nightly", "w"))
+	refused("nightly")
+	c.ended(running, "TERMINATED")
+
+	c.want(http.StatusOK, http.MethodDelete, schedules+"/nightly", "")
+	c.v1.Do(http.MethodDelete, "/v1/workflows/w", nil).Want(http.StatusNoContent)
+	equal(c.t, "schedules left", c.v1.Get("/v1/schedules").Text("items.#"), "0")
 }
 
 // together sends the requests at the same moment.
