@@ -739,7 +739,7 @@ paths:
       summary: Export all that the tenant has defined
       description: |
         Viewer. Streamed, in order of name. Defaults are left out, and so is `owner` where it is the caller. Webhook URLs and
-        secret headers are redacted. A schedule that is not `ACTIVE` has `paused: true`.
+        secret headers are redacted. A schedule that is not `ACTIVE` has `paused: true`, unless it is waiting out an outage.
       parameters:
         - {name: format, in: query, description: "The default is `json`, unless `Accept` asks for YAML.", schema: {type: string, enum: [json, yaml]}}
       responses:
@@ -1552,7 +1552,15 @@ components:
               savedQuery: {type: string, description: "The name of a saved query, in place of `savedQueryId`."}
               paused: {type: boolean, description: "True pauses an active schedule. False resumes only one that an import paused."}
         savedQueries: &named {type: array, items: {type: object, required: [name], properties: {name: {type: string}}}}
-        workflows: *named
+        workflows:
+          type: array
+          items:
+            type: object
+            required: [name]
+            properties:
+              name: {type: string}
+              version: {type: integer, description: "The number by which this document's schedules name it. It may get another on import."}
+              olderVersions: {type: array, items: {type: object}, description: "Earlier versions that schedules run, oldest first, each with its `version`."}
         calendars: *named
     ImportReport:
       type: object

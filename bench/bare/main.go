@@ -24,7 +24,7 @@ type schedule struct {
 type execution struct {
 	ID, Status                         string
 	ScheduledAt, StartedAt, FinishedAt *int64
-	Attempts                           json.RawMessage
+	Attempts                           *string
 }
 
 const selectSchedules = `SELECT st.id, st.status, st.next_slot, r.definition
