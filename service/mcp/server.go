@@ -2,15 +2,18 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
@@ -67,10 +70,12 @@ type visit struct {
 	// ctx ends when the client goes, which the context that the SDK gives a tool does not.
 	ctx    context.Context
 	caller schedule.Caller
-	calls  atomic.Int64
 }
 
 type visitKey struct{}
+
+// maxBatch bounds the messages in one request, whose replies are all held at once. Only older versions of the protocol have batches.
+const maxBatch = 16
 
 // Serve answers a caller whose token has been checked.
 func (s *Server) Serve(w http.ResponseWriter, r *http.Request, caller schedule.Caller) {
@@ -79,5 +84,15 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, caller schedule.C
 		http.Error(w, "a web page may call /mcp only if it was served from QSCHED_PUBLIC_URL", http.StatusForbidden)
 		return
 	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, s.MaxRequestBytes+1)) // the SDK refuses one that is too large
+	if err != nil {
+		http.Error(w, "the body did not arrive whole", http.StatusBadRequest)
+		return
+	}
+	if gjson.GetBytes(body, "#").Int() > maxBatch {
+		http.Error(w, fmt.Sprintf("a batch may hold %d messages; send these in several", maxBatch), http.StatusRequestEntityTooLarge)
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	s.handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitKey{}, &visit{ctx: r.Context(), caller: caller})))
 }

@@ -19,9 +19,6 @@ import (
 	"qsched/service/scheduling"
 )
 
-// maxBatch bounds the calls in one request, which all run at once. Only older versions of the protocol have batches.
-const maxBatch = 16
-
 type tool struct {
 	name, title, description string
 	effect                   sdk.ToolAnnotations
@@ -111,9 +108,6 @@ func (c *call) use(t tool, arguments []byte) (reply string, err error) {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	if c.calls.Add(1) > maxBatch {
-		return "", schedule.Errorf(schedule.TooLarge, "a batch may hold %d calls; send this one in another", maxBatch)
-	}
 	if err := c.Recognize(c.ctx, c.caller); err != nil {
 		return "", err
 	}

@@ -84,11 +84,16 @@ func TestWhoMayPost(t *testing.T) {
 			t.Errorf("%s %.40q: got %d %s, want %d", row.header, row.value, status, reply, row.want)
 		}
 	}
-	var batch []string
-	for id := range 20 {
-		batch = append(batch, strings.Replace(call, "1", strconv.Itoa(id), 1))
-	}
-	if _, reply := post("["+strings.Join(batch, ",")+"]", "Origin", ""); gjson.Get(reply, "#(result.isError==true)#|#").Int() != 4 {
-		t.Errorf("a batch should stop at 16 calls: %s", reply)
+	for _, message := range []string{call, `{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}`} {
+		var batch []string
+		for id := range 17 {
+			batch = append(batch, strings.Replace(message, "1", strconv.Itoa(id), 1))
+		}
+		if _, reply := post("["+strings.Join(batch[1:], ",")+"]", "Origin", ""); gjson.Get(reply, "#.result|#").Int() != 16 {
+			t.Errorf("a batch of 16 got %.300s", reply)
+		}
+		if status, reply := post("["+strings.Join(batch, ",")+"]", "Origin", ""); status != http.StatusRequestEntityTooLarge {
+			t.Errorf("a batch of 17 got %d %.300s", status, reply)
+		}
 	}
 }
