@@ -18,9 +18,8 @@ import (
 
 // Bundle is some files made into one import. It remembers where each item came from.
 type Bundle struct {
-	items     map[Section][]bundled
-	variables Variables
-	problems  []error
+	items    map[Section][]bundled
+	problems []error
 }
 
 type bundled struct {
@@ -32,18 +31,21 @@ type bundled struct {
 // Load reads files and folders, with the SQL files that they name. It is for clients: a server reads no path.
 // Its error has a line for each problem, with the file and line.
 func Load(paths []string, variables Variables, stdin io.Reader) (*Bundle, error) {
-	files, err := listFiles(paths)
-	if err != nil {
-		return nil, err
-	}
-	b := &Bundle{items: map[Section][]bundled{}, variables: variables}
-	for _, file := range files {
-		if file == Stdin {
-			text, err := readText(stdin)
-			b.addFile("stdin", text, err)
-		} else {
-			text, err := readFile(file)
-			b.addFile(file, text, err)
+	b := &Bundle{items: map[Section][]bundled{}}
+	for _, path := range paths {
+		files, folder, err := listFiles(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			if local := (&locality{folder: folder, file: file, variables: variables}); file == Stdin {
+				local.file = "stdin"
+				text, err := ReadText(stdin)
+				b.addFile(local, text, err)
+			} else {
+				text, err := readFile(file)
+				b.addFile(local, text, err)
+			}
 		}
 	}
 	return b, errors.Join(b.problems...)
@@ -58,7 +60,7 @@ func (b *Bundle) complain(file string, err error) {
 	}
 }
 
-func (b *Bundle) addFile(file string, text []byte, err error) {
+func (b *Bundle) addFile(local *locality, text []byte, err error) {
 	var documents []*yaml.Node
 	switch {
 	case err != nil:
@@ -73,13 +75,13 @@ func (b *Bundle) addFile(file string, text []byte, err error) {
 		err = errors.New("it is empty; remove it, or write schedules: []")
 	}
 	if err != nil {
-		b.complain(file, err)
+		b.complain(local.file, err)
 		return
 	}
 	c := newConverter(len(text))
-	c.local = &locality{file: file, variables: b.variables}
+	c.local = local
 	for _, document := range documents {
-		b.complain(file, b.addDocument(c, document))
+		b.complain(local.file, b.addDocument(c, document))
 	}
 }
 

@@ -93,6 +93,52 @@ func TestLoadNamesEveryProblem(t *testing.T) {
 	}
 }
 
+func link(t *testing.T, name, target string) {
+	if err := os.Symlink(target, name); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSQLComesOnlyFromTheFolders(t *testing.T) {
+	naming := func(path string) string { return "schedules: [{queryFile: " + path + "}]" }
+	inFolder(t, "private.sql", "private", "repo/.token", "private", "repo/sql/a.sql", "SELECT 1", "elsewhere/b.sql", "SELECT 2",
+		"elsewhere/sub/b.yaml", naming("../b.sql"), "repo/prod/a.yaml", naming("../sql/a.sql"),
+		"repo/up.yaml", naming("../private.sql"), "repo/out.yaml", naming("out.sql"), "repo/via.yaml", naming("via/private.sql"), "repo/token.yaml", naming("token.sql"))
+	t.Chdir("repo")
+	link(t, "out.sql", "../private.sql")
+	link(t, "via", "..")
+	link(t, "token.sql", ".token")
+	if got, want := string(load(t, nil, "prod", "../elsewhere").JSON()), `{"schedules":[{"queryText":"SELECT 1"},{"queryText":"SELECT 2"}]}`; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	for file, want := range map[string]string{"up.yaml": "is outside", "out.yaml": "is outside", "via.yaml": "is outside", "token.yaml": "not a .sql file"} {
+		if _, err := Load([]string{file}, nil, nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", file, err, want)
+		}
+	}
+}
+
+func TestLinkedFoldersAreRead(t *testing.T) {
+	inFolder(t, "d/a.yaml", "calendars: [a]", "shared/b.yaml", "calendars: [b]")
+	link(t, "d/more", "../shared")
+	if got, want := string(load(t, nil, "d").JSON()), `{"calendars":["a","b"]}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	link(t, "d/loop", ".")
+	if _, err := Load([]string{"d"}, nil, nil); err == nil {
+		t.Error("a folder that holds itself was accepted")
+	}
+}
+
+func TestOnlyAStepNamesAFile(t *testing.T) {
+	inFolder(t, "a.sql", "1", "w.yaml",
+		"workflows: [{inputs: {sqlFile: a.sql}, olderVersions: [{steps: [{body: {steps: [{sqlFile: a.sql}]}}, {parallel: [[{repeat: [{sqlFile: a.sql}]}]]}]}]}]")
+	want := `{"workflows":[{"inputs":{"sqlFile":"a.sql"},"olderVersions":[{"steps":[{"body":{"steps":[{"sqlFile":"a.sql"}]}},{"parallel":[[{"repeat":[{"sql":"1"}]}]]}]}]}]}`
+	if got := string(load(t, nil, "w.yaml").JSON()); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
 func TestWrittenDocumentsSplitBack(t *testing.T) {
 	items := [][2]string{{Schedules, `{"q":"a\n\n"}`}, {Schedules, `{"q":"a\nb\n"}`}, {Schedules, `{"q":"a\n\nb"}`}, {Calendars, `{"dates":["2027-01-01"]}`}}
 	for _, format := range []Format{JSON, YAML} {

@@ -100,6 +100,7 @@ func (c *converter) object(node *yaml.Node, depth int) error {
 		if m != members[i] {
 			return c.scalar(m.value) // a file's text is no part of the document's size
 		}
+		defer c.local.enter(m.key.Value)()
 		return c.value(m.value, depth+1)
 	})
 }
@@ -172,8 +173,10 @@ func (c *converter) scalar(node *yaml.Node) error {
 		c.out = append(c.out, "null"...)
 	case node.Style != 0 || !literal.MatchString(text):
 		c.quote(text)
-	default:
+	case strings.ContainsAny(text[:1], "TF"):
 		c.out = append(c.out, strings.ToLower(text)...)
+	default: // a key such as 12E34 may be taken as text, so its E stays
+		c.out = append(c.out, text...)
 	}
 	return err
 }

@@ -21,30 +21,37 @@ const maxFileBytes = 256 << 20
 
 var extensions = []string{".yaml", ".yml", ".json"}
 
-// listFiles puts, in place of each folder, the YAML and JSON files at any depth in it. Hidden ones are left out.
-func listFiles(paths []string) (files []string, err error) {
-	for _, path := range paths {
-		if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
-			files = append(files, filepath.Clean(path))
-			continue
-		}
-		before := len(files)
-		err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-			switch hidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
-			case err != nil:
-				return fmt.Errorf("%s: %w", path, err)
-			case hidden && entry.IsDir():
-				return fs.SkipDir
-			case !hidden && !entry.IsDir() && slices.Contains(extensions, strings.ToLower(filepath.Ext(name))):
-				files = append(files, filepath.Join(path, name))
-			}
-			return nil
-		})
-		if err != nil {
+// listFiles returns a path or, for a folder, the YAML and JSON files at any depth in it. It also returns the folder of them all.
+func listFiles(path string) (files []string, folder string, err error) {
+	if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
+		return []string{filepath.Clean(path)}, filepath.Dir(path), nil
+	}
+	if files, err = filesUnder(path); err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s holds no .yaml, .yml or .json file", path)
+	}
+	return files, path, err
+}
+
+// filesUnder leaves out what is hidden. It follows links, as prune would delete what a linked folder held if that were passed over.
+func filesUnder(folder string) (files []string, _ error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		switch info, err := os.Stat(path); {
+		case strings.HasPrefix(entry.Name(), "."):
+		case err != nil:
 			return nil, err
-		}
-		if len(files) == before {
-			return nil, fmt.Errorf("%s holds no .yaml, .yml or .json file", path)
+		case info.IsDir():
+			more, err := filesUnder(path)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, more...)
+		case slices.Contains(extensions, strings.ToLower(filepath.Ext(path))):
+			files = append(files, path)
 		}
 	}
 	return files, nil
@@ -56,10 +63,11 @@ func readFile(path string) ([]byte, error) {
 		return nil, failure.Err
 	}
 	defer file.Close()
-	return readText(file)
+	return ReadText(file)
 }
 
-func readText(from io.Reader) ([]byte, error) {
+// ReadText reads all of a text as UTF-8, with no byte-order mark.
+func ReadText(from io.Reader) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(from, maxFileBytes+1))
 	if err != nil {
 		return nil, err
@@ -70,15 +78,48 @@ func readText(from io.Reader) ([]byte, error) {
 	return decodeText(content)
 }
 
-// readSQL reads a file that another names. It takes only .sql files, so that a manifest cannot have a key or the like sent.
-func readSQL(beside, name string) (string, error) {
+// readSQL reads a file that another names. Whoever wrote that may not be who applies it, so with links followed, it must be
+// a .sql file inside the given folder or the working one. Otherwise a key or the like could be sent, or shown in a diff.
+func readSQL(folder, beside, name string) (string, error) {
 	path := filepath.Join(filepath.Dir(beside), strings.ReplaceAll(name, `\`, "/"))
-	if !strings.EqualFold(filepath.Ext(path), ".sql") || filepath.IsAbs(name) {
+	if !isSQL(path) || filepath.IsAbs(name) {
 		return "", errors.New("it must be the path of a .sql file, from this file's folder")
+	}
+	target, err := resolve(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("%s: no such file", path)
+	case err != nil:
+		return "", err
+	case !isSQL(target):
+		return "", fmt.Errorf("%s is a link to what is not a .sql file", path)
+	case !isInside(folder, target) && !isInside(".", target):
+		return "", fmt.Errorf("%s is outside both the folder that is applied and the working one; move it, or work from a folder that holds it", path)
 	}
 	sql, err := readFile(path)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
 	return strings.ReplaceAll(string(sql), "\r\n", "\n"), nil
+}
+
+func isSQL(path string) bool { return strings.EqualFold(filepath.Ext(path), ".sql") }
+
+// resolve returns an absolute path with no link in it.
+func resolve(path string) (string, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil || filepath.IsAbs(path) {
+		return path, err
+	}
+	working, err := os.Getwd()
+	if err == nil {
+		working, err = filepath.EvalSymlinks(working)
+	}
+	return filepath.Join(working, path), err
+}
+
+func isInside(folder, resolved string) bool {
+	folder, unresolved := resolve(folder)
+	way, err := filepath.Rel(folder, resolved)
+	return unresolved == nil && err == nil && filepath.IsLocal(way)
 }

@@ -3,17 +3,14 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"qsched/service/manifest"
 	"qsched/service/recurrence"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
@@ -128,7 +125,6 @@ func (d *draftFlags) fields(s *session) (object, error) {
 
 // readText reads a file, or standard input for "-". A byte-order mark and CRLF make no difference to it.
 func (s *session) readText(path string) (string, error) {
-	const largest = 64 << 20
 	from := s.in
 	if path != "-" {
 		file, err := os.Open(path)
@@ -138,20 +134,13 @@ func (s *session) readText(path string) (string, error) {
 		defer file.Close()
 		from = file
 	}
-	text, err := s.unlessInterrupted(func() (string, error) {
-		text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), largest+1))
-		return string(text), err
+	return s.unlessInterrupted(func() (string, error) {
+		text, err := manifest.ReadText(from)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", path, err)
+		}
+		return strings.ReplaceAll(string(text), "\r\n", "\n"), nil
 	})
-	switch {
-	case err != nil:
-		return "", err
-	case len(text) > largest:
-		return "", fmt.Errorf("%s is over 64 MB, which is more than a server takes", path)
-	case !utf8.ValidString(text):
-		return "", fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
-	default:
-		return strings.ReplaceAll(text, "\r\n", "\n"), nil
-	}
 }
 
 func (s *session) savedQueryID(nameOrID string) (uuid.UUID, error) {

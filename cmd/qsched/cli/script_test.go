@@ -38,6 +38,8 @@ func TestScripts(t *testing.T) {
 	down.Refuse(true)
 	redirecting := httptest.NewServer(http.RedirectHandler(node.URL, http.StatusFound))
 	t.Cleanup(redirecting.Close)
+	hangingUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	t.Cleanup(hangingUp.Close)
 	cutting := cuttingProxy(t, node.URL)
 
 	testscript.Run(t, testscript.Params{
@@ -48,7 +50,7 @@ func TestScripts(t *testing.T) {
 			env.Values[apiKey{}] = api
 			env.Vars = append(env.Vars, "PATH="+pathWithBinary(t), "TZ=UTC", "SECRET="+e2e.Secret,
 				"QSCHED_URL="+node.URL, "QSCHED_TOKEN="+strings.TrimPrefix(api.Header.Get("Authorization"), "Bearer "),
-				"DOWN_URL=http://"+down.Addr, "REDIRECTING_URL="+redirecting.URL, "CUTTING_URL="+cutting)
+				"DOWN_URL=http://"+down.Addr, "REDIRECTING_URL="+redirecting.URL, "CUTTING_URL="+cutting, "HANGING_UP_URL="+hangingUp.URL)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
