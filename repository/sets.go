@@ -44,13 +44,26 @@ func (s *Store) AddSetMembers(ctx context.Context, set schedule.Set, members []s
 	return row.insert(ctx, s, "import_sets", pointers(members), "")
 }
 
+// SetMembersAmong implements [schedule.SetStore].
+func (s *Store) SetMembersAmong(ctx context.Context, tenant schedule.TenantID, members []schedule.Member) ([]schedule.Member, error) {
+	return s.onMembers(ctx, tenant, members, `SELECT member FROM import_sets`, "")
+}
+
 // ReleaseSetMembers implements [schedule.SetStore].
-func (s *Store) ReleaseSetMembers(ctx context.Context, tenant schedule.TenantID, members []schedule.Member) error {
+func (s *Store) ReleaseSetMembers(ctx context.Context, tenant schedule.TenantID, members []schedule.Member) (int, error) {
+	released, err := s.onMembers(ctx, tenant, members, `DELETE FROM import_sets`, ` RETURNING member`)
+	return len(released), err
+}
+
+// onMembers runs a statement on the rows of some members, and gathers those that it gives.
+func (s *Store) onMembers(ctx context.Context, tenant schedule.TenantID, members []schedule.Member, start, end string) (all []schedule.Member, _ error) {
 	for chunk := range slices.Chunk(members, rowsPerStatement) {
 		among, args := memberColumn.among(s, "member", chunk)
-		if _, err := s.exec(ctx, `DELETE FROM import_sets WHERE `+among+` AND tenant_id = ?`, append(args, tenant)...); err != nil {
-			return err
+		found, err := selectValues[schedule.Member](ctx, s, start+` WHERE `+among+` AND tenant_id = ?`+end, append(args, tenant)...)
+		if err != nil {
+			return nil, err
 		}
+		all = append(all, found...)
 	}
-	return nil
+	return all, nil
 }

@@ -86,13 +86,19 @@ func (r *request) readQuery(of route) (err error) {
 	if r.query, err = url.ParseQuery(r.http.Request.URL.RawQuery); err != nil && !of.mailed {
 		return schedule.Errorf(schedule.Unreadable, "the query string cannot be read: %v", err)
 	}
+	// A switch alone is on. With an empty value, as an unset variable leaves "prune=", it is refused.
+	for part := range strings.SplitSeq(r.http.Request.URL.RawQuery, "&") {
+		if slices.Contains(switches, part) {
+			r.query.Set(part, "true")
+		}
+	}
 	var bad schedule.FieldErrors
 	for _, name := range slices.Sorted(maps.Keys(r.query)) {
 		if !slices.Contains(of.query, name) && !of.mailed {
 			bad.Addf(input.Excerpt(name), "this route has no such parameter%s", cmp.Or(input.DidYouMean(name, of.query), "; /openapi.yaml lists them"))
 			break
 		}
-		if _, err := strconv.ParseBool(cmp.Or(strings.ToLower(r.param(name)), "true")); err != nil && slices.Contains(switches, name) {
+		if _, err := strconv.ParseBool(strings.ToLower(r.param(name))); err != nil && slices.Contains(switches, name) {
 			bad.Addf(name, "it must be true or false")
 		}
 	}
@@ -110,8 +116,8 @@ func (r *request) timeParam(name string) string {
 var lostPlus = regexp.MustCompile(`(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$`)
 
 func (r *request) isOn(name string) bool {
-	on, _ := strconv.ParseBool(cmp.Or(strings.ToLower(r.param(name)), "true"))
-	return on && r.query.Has(name)
+	on, _ := strconv.ParseBool(strings.ToLower(r.param(name)))
+	return on
 }
 
 func (r *request) paging() scheduling.Paging {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"net/http"
+	"runtime/debug"
 	"strings"
 
 	"github.com/gin-gonic/gin"
@@ -71,9 +72,14 @@ func (w documentWriter) Write(p []byte) (int, error) {
 }
 
 // largeImports has them take turns, as each needs many times its size in memory.
-var largeImports = semaphore.NewWeighted(2)
+var largeImports = semaphore.NewWeighted(1)
 
-const largeImportBytes = 1 << 20
+const (
+	// largeImportBytes is low because YAML's aliases may make a document a hundred times as large.
+	largeImportBytes = 256 << 10
+	// importGCPercent holds while one is under way. A node's own setting trades memory for time, and would triple the peak.
+	importGCPercent = 40
+)
 
 // importAll plans before an idempotency key opens its transaction. A request that is sent again gets its first answer,
 // even if it could no longer be planned.
@@ -83,6 +89,7 @@ func importAll(r *request) (reply, error) {
 			return reply{}, err
 		}
 		defer largeImports.Release(1)
+		defer debug.SetGCPercent(debug.SetGCPercent(importGCPercent))
 	}
 	options := scheduling.ImportOptions{DryRun: r.isOn("dryRun"), Paused: r.isOn("paused"), Set: r.param("set"), Prune: r.isOn("prune")}
 	plan, err := r.PlanImport(r.ctx, r.caller, r.body, options)

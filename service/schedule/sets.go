@@ -29,6 +29,13 @@ type SetStore interface {
 	// SetMembers may include things that have since been deleted.
 	SetMembers(ctx context.Context, set Set) ([]Member, error)
 	AddSetMembers(ctx context.Context, set Set, members []Member) error
-	// ReleaseSetMembers takes things out of whichever sets they are in.
-	ReleaseSetMembers(ctx context.Context, tenant TenantID, members []Member) error
+	// SetMembersAmong returns those of some things that are in any set.
+	SetMembersAmong(ctx context.Context, tenant TenantID, members []Member) ([]Member, error)
+	// ReleaseSetMembers takes things out of whichever sets they are in, and counts those that were in one.
+	ReleaseSetMembers(ctx context.Context, tenant TenantID, members []Member) (int, error)
+}
+
+// Shed keeps, of changes that have been written, only what is told of after the commit. A transaction may have many batches.
+func (c *Changes) Shed() {
+	*c = Changes{Timers: c.Timers, Signals: c.Signals, Writes: Writes{Added: c.Added, Updated: c.Updated}}
 }

@@ -2,6 +2,7 @@ package scheduling
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -26,25 +27,33 @@ func (s *Service) Export(ctx context.Context, caller schedule.Caller, format man
 		return err
 	}
 	w := &manifest.Writer{To: to, Format: format}
-	e := s.newExporter(ctx, caller.Tenant)
+	e, shared := s.newExporter(ctx, caller.Tenant), newShelves()
 	for found, err := range everySchedule(ctx, s.Store, caller.Tenant, schedule.Filter{}) {
 		if err != nil {
 			return err
 		}
+		if startsOnDemand(found) {
+			continue
+		}
 		file, err := e.portable(found, caller.User.ID)
-		if err != nil {
+		if err := cmp.Or(err, shared.versions.include(ctx, s.Store, found)); err != nil {
 			return err
 		}
 		if err := w.Add(manifest.Schedules, encodeLegibly(file)); err != nil {
 			return err
 		}
 	}
-	for _, kind := range newShelves().all() {
+	for _, kind := range shared.all() {
 		if err := kind.export(ctx, s.Store, caller.Tenant, w); err != nil {
 			return err
 		}
 	}
 	return w.Close()
+}
+
+// startsOnDemand holds for a schedule that [Service.StartWorkflow] made, and would make again anywhere.
+func startsOnDemand(s *schedule.Schedule) bool {
+	return strings.HasPrefix(s.Name, schedule.OnDemandPrefix) && s.Statement.WorkflowChoice.Version != 0 && s.Status != schedule.Active
 }
 
 // every yields all of a list, a page at a time.
@@ -106,17 +115,13 @@ func (s *Service) newExporter(ctx context.Context, tenant schedule.TenantID) *ex
 	return e
 }
 
-// These stand for a secret header's value, and for all after the host in a webhook's URL.
-// Unlike the marks that the API shows, they are the same on every instance.
-const (
-	hiddenSecret  = "redacted"
-	hiddenWebhook = "/" + hiddenSecret
-)
+// hiddenWebhook stands for all after the host in a webhook's URL. Unlike the mark that the API shows, it is the same on every instance.
+const hiddenWebhook = "/redacted"
 
 // portable is file with nothing that is particular to this instance, or that goes without saying for the one who exports it.
 func (e *exporter) portable(s *schedule.Schedule, exporting schedule.UserID) (scheduleFile, error) {
-	// What has stopped here, for whatever reason, must not start elsewhere.
-	file, err := e.file(s.Definition, s.Status != schedule.Active)
+	// What has stopped here must not start elsewhere.
+	file, err := e.file(s.Definition, !goesOn(s))
 	if s.Owner.ID == exporting {
 		file.Owner = ""
 	}

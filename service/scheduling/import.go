@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -131,12 +132,14 @@ func (p *planner) plan(lists manifest.Lists) {
 	if len(p.bad) > 0 || p.fatal != nil {
 		return // what is missing from the plan may be so only because it was refused
 	}
+	p.keepSetMembers()
 	if p.Prune {
 		p.pruneSchedules()
 		for member := range p.unlisted {
 			p.released = append(p.released, member)
 		}
 	}
+	slices.Sort(p.released) // so that two imports do not deadlock
 	for _, shelf := range p.shelves.all() {
 		shelf.planUsers(p)
 	}
@@ -148,6 +151,13 @@ func (p *planner) list(member schedule.Member) {
 		p.released = append(p.released, member)
 	}
 	delete(p.unlisted, member)
+}
+
+// keepSetMembers leaves in released only what is in a set.
+func (p *planner) keepSetMembers() {
+	var err error
+	p.released, err = p.tx.SetMembersAmong(p.ctx, p.tenant.ID, p.released)
+	p.refused("set", err)
 }
 
 func (p *planner) givenUp() bool { return p.fatal != nil || len(p.bad) >= input.MaxComplaints }

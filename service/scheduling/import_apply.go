@@ -12,7 +12,7 @@ import (
 	"qsched/service/schedule"
 )
 
-// Import carries out a plan in one transaction, unless it is a dry run.
+// Import carries out a plan in one transaction, unless it is a dry run. That uses the plan up.
 // It returns a Conflict error, and changes nothing, if something that the plan rests on has changed since.
 func (s *Service) Import(ctx context.Context, plan *ImportPlan) (ImportReport, error) {
 	if plan.DryRun || len(plan.report.Changes)+len(plan.released) == 0 {
@@ -72,6 +72,7 @@ func inBatches[T any](a *applier, items []T, decide func(*change, []T) error) er
 		if err != nil {
 			return err
 		}
+		c.Shed()
 	}
 	return nil
 }
@@ -116,6 +117,7 @@ func (a *applier) editSchedules() error {
 			if err := a.edits[s.ID].applyTo(c, s); err != nil {
 				return err
 			}
+			delete(a.edits, s.ID)
 		}
 		return nil
 	})
@@ -131,7 +133,7 @@ func (e *plannedSchedule) applyTo(c *change, s *schedule.Schedule) error {
 	}
 	switch {
 	case e.pauses(s):
-		return c.Halt(s, schedule.Paused, pausedByImport)
+		return c.Halt(s, schedule.Paused, schedule.PausedByImport)
 	case e.resumes(s):
 		return c.Resume(s)
 	default:
@@ -146,10 +148,11 @@ func (a *applier) createSchedules() error {
 		for _, planned := range batch {
 			created := c.Create(c.tenant.ID, planned.definition, c.caller.User.ID, *planned.paused)
 			if *planned.paused {
-				created.StatusReason = pausedByImport
+				created.StatusReason = schedule.PausedByImport
 			}
 			a.made = append(a.made, scheduleMember(created.ID))
 		}
+		clear(batch)
 		return nil
 	})
 }
@@ -159,8 +162,12 @@ func (a *applier) saveSet() error {
 		return nil
 	}
 	c := a.outer
-	if err := c.tx.ReleaseSetMembers(c.ctx, c.tenant.ID, a.released); err != nil {
+	// Of an import that prunes a thing and one that lists it under another set, the later finds it gone.
+	switch count, err := c.tx.ReleaseSetMembers(c.ctx, c.tenant.ID, a.released); {
+	case err != nil:
 		return err
+	case count < len(a.released):
+		return schedule.Errorf(schedule.Conflict, "another import changed a set while this one was being checked, so nothing was applied; try again")
 	}
 	return c.tx.AddSetMembers(c.ctx, a.set(), a.made)
 }

@@ -53,16 +53,17 @@ func (p *planner) describeEdit(change *ImportChange, old, definition *schedule.D
 	return cmp.Or(err, otherErr)
 }
 
-const pausedByImport = "paused by an import"
+// goesOn reports whether a schedule runs again with nobody's help, as one does that is waiting out an outage.
+func goesOn(s *schedule.Schedule) bool { return s.Status == schedule.Active || s.AwaitedSource != "" }
 
 // pauses holds also for an ended schedule that a new timing is about to start again.
 func (e *plannedSchedule) pauses(s *schedule.Schedule) bool {
-	return input.Or(e.paused, false) && (s.Status == schedule.Active || !s.Status.Halted() && e.definition.Timing != s.Timing)
+	return input.Or(e.paused, false) && (goesOn(s) || !s.Status.Halted() && e.definition.Timing != s.Timing)
 }
 
 // resumes holds only for what an import paused: a person, or the service, had a reason that the file does not know of.
 func (e *plannedSchedule) resumes(s *schedule.Schedule) bool {
-	return !input.Or(e.paused, true) && s.Status == schedule.Paused && s.StatusReason == pausedByImport
+	return !input.Or(e.paused, true) && s.Status == schedule.Paused && s.StatusReason == schedule.PausedByImport
 }
 
 func (p *planner) countCopy(d *schedule.Definition) {

@@ -15,8 +15,6 @@ import (
 	"qsched/service/input"
 	"qsched/service/manifest"
 	"qsched/service/schedule"
-	"qsched/service/sqltext"
-	"qsched/service/workflow"
 )
 
 // shelves holds all that a tenant's schedules share.
@@ -24,12 +22,15 @@ type shelves struct {
 	savedQueries *shelf[schedule.SavedQuery]
 	workflows    *shelf[schedule.Workflow]
 	calendars    *shelf[schedule.Calendar]
+	versions     workflowKind
 }
 
 func newShelves() shelves {
+	versions := workflowKind{}
 	return shelves{
+		versions:     versions,
 		savedQueries: newShelf(savedQueryKind{}, manifest.SavedQueries, "saved query"),
-		workflows:    newShelf(workflowKind{}, manifest.Workflows, "workflow"),
+		workflows:    newShelf(versions, manifest.Workflows, "workflow"),
 		calendars:    newShelf(calendarKind{}, manifest.Calendars, "calendar"),
 	}
 }
@@ -91,80 +92,6 @@ func (savedQueryKind) Delete(c *change, q *schedule.SavedQuery) error {
 	return c.tx.DeleteSavedQuery(c.ctx, q.Tenant, q.ID)
 }
 
-type workflowKind struct{}
-
-func (workflowKind) Key(name string) string { return nameKey(name) }
-
-func (workflowKind) Page(ctx context.Context, store schedule.Store, tenant schedule.TenantID, after string, size int) ([]*schedule.Workflow, error) {
-	return store.Workflows(ctx, tenant, "", after, size)
-}
-
-func (workflowKind) Facts(w *schedule.Workflow) sharedFacts {
-	return sharedFacts{name: w.Name, owner: w.Owner, identity: w.ID.String(), version: int64(w.Version)}
-}
-
-func (workflowKind) File(w *schedule.Workflow) ([]byte, error) {
-	definition, err := definitionOf(w)
-	if err != nil {
-		return nil, err
-	}
-	draft := workflowDraftOf(w, definition)
-	for step := range definition.All() {
-		makePortable(step)
-	}
-	draft.Steps = encodeLegibly(definition.Steps)
-	return encodeLegibly(draft), nil
-}
-
-// makePortable hides a step's secrets, and leaves out what follows from its SQL and data source.
-func makePortable(step *workflow.Step) {
-	for name := range step.SecretHeaders {
-		step.SecretHeaders[name] = hiddenSecret
-	}
-	if step.SQL == "" {
-		return
-	}
-	parsed, err := sqltext.Parse(sqltext.Dialect(step.EngineType), step.SQL)
-	if err == nil && parsed.UnknownVerb() == "" && parsed.Writes() == (step.Access == string(schedule.Write)) {
-		step.Access = ""
-	}
-	if step.DataSource != "" {
-		step.EngineType = ""
-	}
-}
-
-func (workflowKind) Revise(p *planner, stored *schedule.Workflow, item manifest.Item) (*schedule.Workflow, error) {
-	body := recaseMember(input.Recase[WorkflowDraft](item.JSON), "steps", input.Recase[[]workflow.Step])
-	revised, err := p.service.reviseWorkflow(p.change, input.Or(stored, p.blankWorkflow()), Edit{Body: body})
-	if err == nil && stored != nil && sameWorkflow(stored, revised) {
-		return stored, nil
-	}
-	return revised, err
-}
-
-func (workflowKind) Followed(_, revised *schedule.Workflow) *sharedEdit {
-	return new(workflowEdit(revised))
-}
-
-func (workflowKind) Users(c *change, w *schedule.Workflow) schedules {
-	return everySchedule(c.ctx, c.tx, w.Tenant, schedule.Filter{Workflow: w.ID})
-}
-
-func (workflowKind) Lock(c *change, w *schedule.Workflow, toChange bool) (*schedule.Workflow, error) {
-	if toChange {
-		return c.tx.LockWorkflow(c.ctx, w.Tenant, w.Name)
-	}
-	return c.tx.Workflow(c.ctx, w.Tenant, w.Name, schedule.WorkflowChoice{})
-}
-
-func (workflowKind) Write(c *change, _, w *schedule.Workflow) error {
-	return c.tx.SaveWorkflow(c.ctx, w)
-}
-
-func (workflowKind) Delete(c *change, w *schedule.Workflow) error {
-	return c.tx.DeleteWorkflow(c.ctx, w.Tenant, w.ID)
-}
-
 type calendarKind struct{}
 
 func (calendarKind) Key(name string) string { return strings.TrimSpace(name) }
@@ -212,6 +139,11 @@ func (calendarKind) Lock(c *change, calendar *schedule.Calendar, _ bool) (*sched
 func (calendarKind) Write(c *change, stored, calendar *schedule.Calendar) error {
 	if stored == nil {
 		return c.tx.AddCalendar(c.ctx, calendar)
+	}
+	if !slices.Equal(stored.Dates, calendar.Dates) {
+		if err := c.mayChangeDates(stored); err != nil { // a colleague may have taken it up since the plan
+			return err
+		}
 	}
 	return c.tx.UpdateCalendar(c.ctx, calendar)
 }

@@ -1,6 +1,7 @@
 package scheduling
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -140,6 +141,7 @@ func (p *planner) build(b *builder, listed *listedSchedule) (*schedule.Definitio
 	}
 	choice := chosenKey{draft.WorkflowName, draft.WorkflowLabel, input.Or(draft.WorkflowVersion, 0)}
 	b.chosen = p.chosen[choice]
+	p.findVersion(b, &draft.WorkflowChoiceDraft)
 	definition, _ := b.definition(draft, owner)
 	p.chosen[choice] = b.chosen
 	for i := range b.bad {
@@ -148,6 +150,20 @@ func (p *planner) build(b *builder, listed *listedSchedule) (*schedule.Definitio
 		}
 	}
 	return definition, b.err()
+}
+
+// findVersion has a number that the document gives to a version stand for that version, whatever its number is here.
+func (p *planner) findVersion(b *builder, draft *WorkflowChoiceDraft) {
+	if input.Or(draft.WorkflowVersion, 0) < 1 {
+		return
+	}
+	newest, err := p.shelves.workflows.find(draft.WorkflowName)
+	if err != nil {
+		return // the builder meets the same error
+	}
+	if version := p.shelves.versions.of(newest.ID).numbered[*draft.WorkflowVersion]; version != nil {
+		draft.WorkflowVersion, b.chosen = &version.Version, cmp.Or(b.chosen, &chosenWorkflow{Workflow: version})
+	}
 }
 
 func (p *planner) findSavedQuery(b *builder, listed *listedSchedule) {

@@ -51,12 +51,14 @@ func (s *plannedStore) SavedQuery(ctx context.Context, tenant schedule.TenantID,
 	return s.shelves.savedQueries.find(stored.Name)
 }
 
-// Workflow takes a number to mean only a version that is stored. In an export it is another instance's number,
-// and the version that the import makes may say something else.
+// Workflow takes a number to mean a version that is stored. The document's own numbers are seen to by [planner.findVersion].
 func (s *plannedStore) Workflow(ctx context.Context, tenant schedule.TenantID, name string, choice schedule.WorkflowChoice) (*schedule.Workflow, error) {
 	newest, err := s.shelves.workflows.find(name)
 	if err != nil || choice.Follows(newest) {
 		return newest, err
+	}
+	if added := s.shelves.versions.of(newest.ID).labelled(choice.Label); added != nil {
+		return added, nil
 	}
 	older, err := s.Store.Workflow(ctx, tenant, name, choice)
 	if schedule.CodeOf(err) != schedule.NotFound {
@@ -66,5 +68,5 @@ func (s *plannedStore) Workflow(ctx context.Context, tenant schedule.TenantID, n
 		return nil, schedule.FieldErrorf(schedule.Invalid, "workflowLabel", "no version of the workflow has it, here or in the import; import that version first")
 	}
 	return nil, schedule.FieldErrorf(schedule.Invalid, "workflowVersion",
-		"this instance has no such version, and numbers differ between instances; remove it to run the newest, or use workflowLabel")
+		"neither the import nor this instance has such a version; give the workflow that number as its version, or remove this to run the newest")
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"qsched/cmd/qsched/e2e"
+	"qsched/scripts/testenv"
 	"qsched/service/schedule"
 )
 
@@ -25,11 +26,7 @@ func twiceChangesNothing(t *testing.T, a *tenant) {
 func onceThatHasRun(t *testing.T, a *tenant) {
 	once := fmt.Sprintf("schedules: [{name: once, queryText: SELECT 1, scheduleType: ONCE, startTime: %q}]", time.Now().Format(time.RFC3339))
 	a.apply("", once, "1 0 0 0")
-	for giveUp := time.Now().Add(time.Minute); a.field("once", "status") != string(schedule.Completed); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(giveUp) {
-			t.Fatal("it never completed")
-		}
-	}
+	a.awaitStatus("once", schedule.Completed)
 	a.apply("", once, "0 0 0 1")
 	a.apply("", a.export("yaml"), "0 0 0 1")
 	a.refused("", "schedules: [{name: late, queryText: SELECT 1, scheduleType: ONCE, startTime: 2020-01-01}]", 422, "is in the past")
@@ -55,6 +52,7 @@ func allOrNothing(_ *testing.T, a *tenant) {
 		"schedules[5].queryFile: there is no such field")
 	a.refused("", "schedule: []", 422, "did you mean schedules?")
 	a.refused("set=s&prune", "", 400, "nothing to import")
+	a.refused("set=s&prune=", "schedules: []", 422, "prune: it must be true or false")
 	a.refused("prune", "schedules: []", 422, "it needs set")
 	a.refused("", "schedules:\n- a: b: c", 400, "line 2")
 }
@@ -101,6 +99,12 @@ func statuses(t *testing.T, a *tenant) {
 	same(t, "1", a.field("imported", "revision"))
 	a.apply("", all("paused: false", "priority: 1"), "0 3 0 0")
 	want("ACTIVE PAUSED DISABLED")
+
+	// A person's pause holds even if an import had paused it first.
+	a.apply("", all("paused: true"), "0 3 0 0")
+	a.Post(a.path("imported")+"/pause", e2e.Object{"reason": "the audit"}).Want(200)
+	a.apply("", all("paused: false"), "0 0 0 3")
+	same(t, "the audit", a.field("imported", "statusReason"))
 }
 
 func webhooks(t *testing.T, a *tenant) {
@@ -154,7 +158,7 @@ func followers(t *testing.T, a *tenant) {
 	a.apply("", schedules+runsWorkflow("pinned", "workflowVersion: 1"), "1 0 0 0")
 	listed := schedules + item("in", "savedQuery: q", "parameters: {n: 2}")
 	a.refused("", query("SELECT {{n}}", "parameters: {n: {type: INTEGER}}")+listed, 409, `savedQueries[0].queryText: the schedule "out" could no longer run`)
-	a.refused("", waiting("2s")+schedules+runsWorkflow("pinned", "workflowVersion: 2"), 422, "numbers differ between instances")
+	a.refused("", waiting("2s")+schedules+runsWorkflow("pinned", "workflowVersion: 2"), 422, "neither the import nor this instance has such a version")
 	a.apply("", query("SELECT {{n}}", "parameters: {n: 1}")+waiting("2s")+listed, "0 5 0 0")
 	same(t, "[2,2,2,1]", a.Get("/v1/schedules").Text("items.#.revision"))
 	same(t, "SELECT {{n}}", a.Get(a.path("out")+"/revisions").Text("items.0.schedule.queryText"))
@@ -266,4 +270,15 @@ func racingEdits(t *testing.T, a *tenant) {
 			same(t, sql, a.Get("/v1/schedules/"+id.Str+"/revisions?limit=1").Text("items.0.schedule.queryText"))
 		}
 	}
+}
+
+// pausingInAnOutage checks that a schedule which would come back by itself is not taken for a paused one.
+func pausingInAnOutage(t *testing.T, a *tenant) {
+	a.admin.Post("/v1/data-sources", e2e.Object{"name": "down", "engineType": "POSTGRES", "url": fmt.Sprintf("postgres://nobody@127.0.0.1:%d/none", testenv.FreePort(t))}).Want(201)
+	document := "schedules: [{name: a, queryText: SELECT 1, dataSource: down, intervalMs: 200, maxRetries: 0, disableAfterFailures: 1, %s}]"
+	a.apply("", fmt.Sprintf(document, ""), "1 0 0 0")
+	a.awaitStatus("a", schedule.Disabled)
+	a.apply("", a.export("yaml"), "0 0 0 1")
+	a.apply("", fmt.Sprintf(document, "paused: true"), "0 1 0 0")
+	same(t, "PAUSED", a.field("a", "status"))
 }

@@ -2,6 +2,8 @@ package transfer
 
 import (
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -9,7 +11,7 @@ import (
 	"qsched/scripts/testenv"
 )
 
-// BenchmarkTransfer takes a YAML document through its life, and reports the seconds of each stage.
+// BenchmarkTransfer takes a YAML document through its life, and reports the seconds of each stage and the node's peak memory.
 func BenchmarkTransfer(b *testing.B) {
 	for _, store := range []string{"sqlite", "postgres"} {
 		for _, size := range []int{10_000, 100_000} {
@@ -22,6 +24,7 @@ func BenchmarkTransfer(b *testing.B) {
 				for b.Loop() {
 					timeStages(b, newTenant(b, node), size)
 				}
+				reportPeakMemory(b, node)
 			})
 		}
 	}
@@ -39,4 +42,14 @@ func timeStages(b *testing.B, a *tenant, size int) {
 	timed("update", func() { a.apply("set=s", second, fmt.Sprintf("0 %d 0 0", size)) })
 	timed("export", func() { a.export("yaml") })
 	timed("prune", func() { a.apply("set=s&prune", "schedules: []", fmt.Sprintf("0 0 %d 0", size)) })
+}
+
+// reportPeakMemory reports nothing but on Linux.
+func reportPeakMemory(b *testing.B, node *e2e.Node) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", node.PID()))
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	if _, err := fmt.Sscan(peak, &kibibytes); err == nil {
+		b.ReportMetric(kibibytes*1024/1e6, "peak-MB")
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -25,7 +26,7 @@ var scenarios = map[string]func(*testing.T, *tenant){
 	"twice changes nothing": twiceChangesNothing, "dry run": dryRun, "all or nothing": allOrNothing, "as people type": asPeopleType,
 	"statuses": statuses, "webhooks": webhooks, "secret headers": secretHeaders, "followers": followers, "rights": rights,
 	"sets": sets, "pruning what is used": pruningWhatIsUsed, "idempotency": idempotency, "limits": limits,
-	"many": many, "racing edits": racingEdits,
+	"many": many, "racing edits": racingEdits, "versions in files": versionsInFiles, "outage": pausingInAnOutage,
 }
 
 func TestTransfer(t *testing.T) {
@@ -50,6 +51,9 @@ func TestTransfer(t *testing.T) {
 			same(t, exported, to.admin.export(format))
 		})
 	}
+	t.Run("pinned versions", func(t *testing.T) {
+		pinnedVersions(t, newTenant(t, embedded), newTenant(t, cluster), newTenant(t, cluster))
+	})
 	t.Run("a ONCE that has run", func(t *testing.T) { onceThatHasRun(t, newTenant(t, embedded)) })
 }
 
@@ -103,6 +107,15 @@ func (u user) path(name string) string {
 }
 
 func (u user) field(name, field string) string { return u.Get(u.path(name)).Text(field) }
+
+func (u user) awaitStatus(name string, want schedule.Status) {
+	u.t.Helper()
+	for giveUp := time.Now().Add(time.Minute); u.field(name, "status") != string(want); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			u.t.Fatalf("%s never became %s", name, want)
+		}
+	}
+}
 
 // item is a list entry for a schedule that runs only on leap days, with any more fields.
 func item(name string, more ...string) string {
