@@ -41,7 +41,6 @@ type settings struct {
 	auth                                auth.Config
 	limits                              schedule.Limits
 	console                             consoleSettings
-	workflows                           workflowSettings
 }
 
 func (s *settings) isCluster() bool { return s.databaseURL != "" }
@@ -63,7 +62,6 @@ func (s *settings) registerIdentity(f *pflag.FlagSet) {
 func (s *settings) register(f *pflag.FlagSet) {
 	s.registerIdentity(f)
 	s.console.register(f)
-	s.workflows.register(f)
 	f.StringVar(&s.listen, "listen", "127.0.0.1:8080", "address to serve on")
 	f.StringVar(&s.publicURL, "public-url", "", "start of the links in messages (default: the listen address)")
 	f.StringVar(&s.node, "node-name", "", "this node's name in attempts (default: the host name and process id)")

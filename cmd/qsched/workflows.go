@@ -3,17 +3,11 @@ package main
 import (
 	"context"
 
-	"github.com/spf13/pflag"
-
 	"qsched/service/conductor"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
 	"qsched/service/workflow"
 )
-
-type workflowSettings struct{}
-
-func (s *workflowSettings) register(*pflag.FlagSet) {}
 
 func (n *node) newInterpreter() schedule.Interpreter {
 	return workflow.NewInterpreter(workflow.Config{
