@@ -14,12 +14,22 @@ import (
 
 	"qsched/service/auth"
 	"qsched/service/console"
+	"qsched/service/schedule"
 )
+
+// localCaller is whoever uses an embedded node on its own machine. Nobody knows their mail address.
+var localCaller = schedule.Caller{
+	Tenant: "550e8400-e29b-41d4-a716-446655440000",
+	User:   schedule.User{ID: "6ba7b810-9dad-11d1-80b4-00c04fd430c8"},
+	Role:   schedule.Operator,
+}
 
 type consoleSettings struct {
 	clientID, clientSecret, scopes string
 	// mounted is the console that these settings made.
 	mounted *console.Console
+	// invited is whom the one-time link signs in.
+	invited schedule.Caller
 }
 
 func (s *consoleSettings) register(f *pflag.FlagSet) {
@@ -30,6 +40,7 @@ func (s *consoleSettings) register(f *pflag.FlagSet) {
 
 func (n *node) mountConsole(context.Context) error {
 	s := &n.console
+	s.invited = localCaller
 	switch {
 	case s.clientID != "" && n.auth.Issuer == "":
 		return errors.New("QSCHED_OIDC_CLIENT_ID needs an identity provider: set QSCHED_JWKS_URL, QSCHED_JWT_ISSUER and QSCHED_JWT_AUDIENCE")
@@ -63,7 +74,7 @@ func (n *node) invite(out io.Writer) {
 	if !n.isPersonal() {
 		return
 	}
-	if token, err := auth.Issue(n.auth, demoCaller, 24*time.Hour); err == nil {
+	if token, err := auth.Issue(n.auth, n.console.invited, 24*time.Hour); err == nil {
 		fmt.Fprintf(out, "Open the console with this link, which works once, within %.0f minutes:\n\n  %s\n\n",
 			console.InvitationLifetime.Minutes(), n.console.mounted.Invite(token))
 	}

@@ -24,15 +24,13 @@ var (
 	//go:embed demo/schedules.json
 	demoSchedules []byte
 
-	demoCaller = schedule.Caller{
-		Tenant: "550e8400-e29b-41d4-a716-446655440000",
-		User:   schedule.User{ID: "6ba7b810-9dad-11d1-80b4-00c04fd430c8", Email: "demo@example.com"},
-		Role:   schedule.Operator,
-	}
+	// demoCaller is the local user with a made-up address, so that the demo has mail to show.
+	demoCaller = schedule.Caller{Tenant: localCaller.Tenant, User: schedule.User{ID: localCaller.User.ID, Email: "demo@example.com"}, Role: localCaller.Role}
 )
 
 func demoCommand() *cobra.Command {
 	command := nodeCommand("demo", "Run a node with sample data and a few live schedules", func(command *cobra.Command, n *node) error {
+		n.console.invited = demoCaller
 		if err := n.loadSampleData(command.Context()); err != nil {
 			return err
 		}

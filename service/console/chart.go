@@ -24,6 +24,9 @@ type bar struct {
 	X, Y, Width, Height, Middle float64
 }
 
+// Mark is as much of the name as fits on the axis.
+func (b bar) Mark() string { return shorten(b.Name, 12) }
+
 // level is a grid line.
 type level struct {
 	Y     float64

@@ -114,6 +114,9 @@ func (c *Console) signedIn(serve handler) handler {
 		if err := r.read(); err != nil {
 			return nil, err
 		}
+		if drawnFor := r.form.get("account"); drawnFor != "" && drawnFor != accountOf(r.caller) {
+			return nil, schedule.Errorf(schedule.Unauthenticated, "this browser has signed in as someone else since the page was opened, so nothing was done")
+		}
 		if err := c.Service.Recognize(r.ctx, r.caller); err != nil {
 			return nil, err
 		}

@@ -73,6 +73,7 @@ func TestClockChangesAreMarked(t *testing.T) {
 func TestPatchHoldsOnlyWhatChanged(t *testing.T) {
 	was := values{
 		"name": {"a"}, "queryText": {"SELECT\n1"}, "description": {"old"}, "timezone": {"UTC"}, "startTime": {"2031-03-01T09:00"},
+		"runs": {""}, "workflowName": {"load"}, "workflowLabel": {"stable"},
 		"alert.when": {"THRESHOLD"}, "alert.column": {"n"}, "alert.repeatAfterSeconds": {"60"},
 		"parameters[].name": {"x", "y"}, "parameters[].type": {"STRING", "DATE"}, "parameters[].value": {"''", "NULL"},
 	}
@@ -81,6 +82,9 @@ func TestPatchHoldsOnlyWhatChanged(t *testing.T) {
 		"name=b&description=+":                          `{"description":null,"name":"b"}`,
 		"timezone=Asia/Tokyo":                           `{"startTime":"2031-03-01T09:00","timezone":"Asia/Tokyo"}`,
 		"interval=1.5&unit=3600":                        `{"intervalSeconds":"5400.000000"}`,
+		"workflowName=other":                            `{"workflowLabel":"stable","workflowName":"other"}`,
+		"workflowVersion=2":                             `{"workflowLabel":"stable","workflowVersion":"2"}`,
+		"parameters[].value=&parameters[].value=":       `{"parameters":{"y":{"type":"DATE","value":""}}}`,
 		"alert.column=m":                                `{"alert":{"column":"m"}}`,
 		"alert.when=ROWS&alert.column=":                 `{"alert":{"repeatAfterSeconds":"60","when":"ROWS"}}`,
 		"parameters[].name=x&parameters[].value='NULL'": `{"parameters":{"x":{"type":"STRING","value":"NULL"},"y":null}}`,

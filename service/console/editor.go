@@ -16,6 +16,8 @@ type editorPage struct {
 	ID                                          *uuid.UUID
 	Form                                        form
 	Sources, SavedQueries, Workflows, Calendars []choice
+	// OwnerHasNoAddress is known only of the viewer's own schedules.
+	OwnerHasNoAddress bool
 }
 
 func newSchedule(r *request) (reply, error) {
@@ -49,6 +51,7 @@ func (r *request) editor(title string, data editorPage) (reply, error) {
 	calendars, calendarsErr := r.Calendars(r.ctx, r.caller, allChoices)
 	workflows, workflowsErr := r.Workflows(r.ctx, r.caller, "", allChoices)
 	defaults := each(r.DefaultEngines(r.caller), func(e schedule.EngineType) choice { return choice{enginePrefix + string(e), engineName(e)} })
+	data.OwnerHasNoAddress = r.caller.User.Email == "" && (data.ID == nil || data.Form.Value("owner") == string(r.caller.User.ID))
 	data.Sources = slices.Concat(defaults, sources)
 	data.Workflows = each(workflows.Items, func(w scheduling.WorkflowView) choice { return choice{w.Name, w.Name} })
 	data.SavedQueries = each(queries.Items, func(q scheduling.SavedQueryView) choice { return choice{q.ID.String(), q.Name} })

@@ -60,8 +60,10 @@ func typeAndValue(parameter gjson.Result) (schedule.ValueType, gjson.Result) {
 	return cmp.Or(bareTypes[parameter.Type], schedule.JSONValue), parameter
 }
 
-// parameters leaves a blank value out, which in a saved query means that each schedule must give one.
+// parameters leaves out a saved query's blank value, so that each schedule must give one.
+// A schedule's is empty text: a patch without it would keep the value that was rubbed out.
 func (v values) parameters(bad *schedule.FieldErrors) object {
+	_, isSchedule := v["runs"]
 	return v.namedRows(bad, "parameters", func(row int, value string) json.RawMessage {
 		kind := schedule.ValueType(v.at("parameters[].type", row))
 		typed := object{"type": encode(kind)}
@@ -74,10 +76,8 @@ func (v values) parameters(bad *schedule.FieldErrors) object {
 			typed["value"] = json.RawMessage("null")
 		case isQuoted(value):
 			typed["value"] = encode(value[1 : len(value)-1])
-		case value != "":
+		case value != "" || isSchedule:
 			typed["value"] = encode(value)
-		case v.get("runs") == "workflow": // to which a type alone would be an object
-			typed["value"] = encode("")
 		}
 		return typed.json()
 	})

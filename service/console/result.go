@@ -101,7 +101,7 @@ func (t resultTable) chart(wanted string) *resultChart {
 		if math.IsNaN(value) || math.Abs(value) > 1e300 {
 			value = 0
 		}
-		return bar{value: value, Name: shorten(row.Cells[names].Text, 12), Tip: cell.Text}
+		return bar{value: value, Name: shorten(row.Cells[names].Text, 200), Tip: cell.Text}
 	})
 	c.chart = newChart(t.Columns[c.Plotted].Name+" by "+t.Columns[names].Name, markEvenly(bars, 5), 0, 0, compact)
 	return c

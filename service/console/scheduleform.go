@@ -86,13 +86,21 @@ func (v values) schedule(bad *schedule.FieldErrors) object {
 	return body
 }
 
+// sentAlong lists the fields that a change of another would drop, or give another meaning than the form shows.
+var sentAlong = map[string][]string{
+	"timezone":        {"startTime", "endTime"},
+	"workflowName":    {"workflowVersion", "workflowLabel"},
+	"workflowVersion": {"workflowLabel"},
+	"workflowLabel":   {"workflowVersion"},
+}
+
 // schedulePatch holds only what was changed, so that it leaves alone what the editor does not show, and what others changed meanwhile.
 func schedulePatch(was, now object) object {
 	patch := now.patchFrom(was)
-	if patch["timezone"] != nil { // the times were typed on its clock
-		for _, name := range []string{"startTime", "endTime"} {
-			if now[name] != nil {
-				patch[name] = now[name]
+	for name, followers := range sentAlong {
+		for _, follower := range followers {
+			if patch[name] != nil && now[follower] != nil {
+				patch[follower] = now[follower]
 			}
 		}
 	}

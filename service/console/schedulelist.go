@@ -1,6 +1,8 @@
 package console
 
 import (
+	"strings"
+
 	"github.com/google/uuid"
 
 	"qsched/service/input"
@@ -24,7 +26,7 @@ const failingFilter = "failing"
 
 func scheduleSearch(param func(name string) string) scheduling.ScheduleSearch {
 	search := scheduling.ScheduleSearch{Status: input.List(param("status")), Text: param("q"), Owner: param("owner")}
-	if search.Status == failingFilter {
+	if strings.EqualFold(param("status"), failingFilter) {
 		search.Status, search.Failing = "", true
 	}
 	return search

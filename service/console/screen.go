@@ -41,6 +41,8 @@ func (s screen) Who(user any) string {
 
 func (s screen) Viewer() string { return cmp.Or(s.Caller.User.Email, string(s.Caller.User.ID)) }
 
+func (s screen) Account() string { return accountOf(s.Caller) }
+
 func (s screen) Path() string { return s.url.EscapedPath() }
 
 func (s screen) Param(name string) string { return s.url.Query().Get(name) }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -87,4 +88,9 @@ func (c *Console) identify(r *request) error {
 	}
 	httpapi.SetCaller(r.http, r.caller)
 	return nil
+}
+
+// accountOf marks a page with whom it was drawn for, as another tab can change who is signed in.
+func accountOf(caller schedule.Caller) string {
+	return url.PathEscape(string(caller.Tenant)) + "/" + url.PathEscape(string(caller.User.ID))
 }

@@ -79,8 +79,10 @@ func (c *Console) signOut(r *request) (reply, error) {
 	return outcome{Location: signInPath, Notice: "Signed out"}, nil
 }
 
-// localPath keeps a sign-in from leading to another site. Browsers read a backslash as a slash.
+// localPath keeps a sign-in from leading to another site. Browsers read a backslash as a slash, and skip tabs.
+// A fragment is dropped, as it may hold either, and http.Redirect tidies it as if it were part of the path.
 func localPath(next string) string {
+	next, _, _ = strings.Cut(next, "#")
 	parsed, err := url.Parse(next)
 	if err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(parsed.Path, `\`) || strings.HasPrefix(parsed.Path, signInPath) {
 		return "/"

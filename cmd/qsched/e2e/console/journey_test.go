@@ -24,7 +24,7 @@ func TestInABrowser(t *testing.T) {
 		{"a schedule's life", scheduleLife}, {"hostile text", hostileText}, {"many schedules", manySchedules}, {"backfill and cancel", backfillAndCancel},
 		{"an untouched form", untouchedForm}, {"the library", library}, {"every page fits a phone", phoneWidth},
 		// Those before must leave the console empty; these have requests refused on purpose.
-		{"a workflow", workflowSteps}, {"nothing typed is lost", nothingLost},
+		{"a workflow", workflowSteps}, {"nothing typed is lost", nothingLost}, {"another tab", anotherTab},
 	} {
 		t.Run(scenario.name, func(t *testing.T) {
 			b.t = t
@@ -52,6 +52,10 @@ func scheduleLife(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.do(chromedp.KeyEvent("\r", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
 	b.await("#trial", "The first 20 rows")
 	b.await(".editor .placeholder", "{{count}}")
+	b.fill("name", "Not to be saved")
+	b.do(chromedp.KeyEvent("\r", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
+	b.await("#trial", "The first 20 rows")
+	b.fill("name", "Daily squares")
 
 	equal(t, "the zone offered", b.value("timezone"), viewerZone)
 	b.fill("cronExpression", "0 25 * * *")
@@ -148,8 +152,7 @@ func manySchedules(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.awaitCount("tbody tr", 50)
 
 	b.click("[name=ids]")
-	b.do(chromedp.KeyEvent("\r")) // which must press nothing
-	b.click(".bulk [value=pause]")
+	b.do(chromedp.KeyEvent("\r\t\t\t\r")) // to the actions, and past two of them
 	b.await(".toast", "Paused 1 schedule")
 	b.awaitCount("tbody [data-status=active]", 49)
 	b.awaitCount("form[aria-busy]", 0)

@@ -88,7 +88,10 @@ func TestSessions(t *testing.T) {
 
 	t.Run("a sign-in leads on within the console only", func(t *testing.T) {
 		equal(t, "next", anonymous(t, node).signIn(token, "/schedules?q=a+b").location(), "/schedules?q=a+b")
-		for _, next := range []string{"//elsewhere.example", `/\elsewhere.example`, "https://elsewhere.example", "/\t/elsewhere.example", `/a/../\elsewhere.example`, "/sign-in"} {
+		for _, next := range []string{
+			"//elsewhere.example", `/\elsewhere.example`, "https://elsewhere.example", "/\t/elsewhere.example", "/sign-in",
+			`/a/../\elsewhere.example`, `/#/../\elsewhere.example`, "/#/../\t/elsewhere.example",
+		} {
 			equal(t, next, anonymous(t, node).signIn(token, next).location(), "/")
 		}
 	})
@@ -111,7 +114,8 @@ func TestOneTimeLink(t *testing.T) {
 	}
 	first.get(link+"X").want(http.StatusUnauthorized, "has been used or has expired")
 	first.get(link).want(http.StatusSeeOther)
-	first.get("/admin").want(http.StatusOK)
+	equal(t, "the user has a made-up address", strings.Contains(first.get("/admin").want(http.StatusOK).body, "demo@"), false)
+	first.get("/schedules/new").want(http.StatusOK, "failures are mailed to nobody")
 	first.get(link).want(http.StatusSeeOther)
 	second.get(link).want(http.StatusUnauthorized, "has been used or has expired")
 	equal(t, "the second is signed in", second.isSignedIn(), false)
@@ -137,4 +141,42 @@ func TestSessionWorksOnEveryNode(t *testing.T) {
 			v.get(second.URL + page).want(http.StatusOK)
 		}
 	}
+}
+
+// inAnotherTab sends a form as a second tab of the browser would, and leaves the first to notice.
+func (b *browser) inAnotherTab(path, action, token string) {
+	b.t.Helper()
+	until[bool](b, `(path, action, token) => {
+		const page = (window.other ??= open(path, "other")).document;
+		const form = page.readyState === "complete" ? page.querySelector("[action='" + action + "']") : null;
+		if (form?.token) form.token.value = token;
+		form?.requestSubmit();
+		return form && true;
+	}`, path, action, token)
+}
+
+func (b *browser) closeOtherTab() {
+	b.t.Helper()
+	until[bool](b, `() => (open("", "other").close(), delete window.other)`)
+}
+
+func anotherTab(b *browser, api *e2e.Client, node *e2e.Node) {
+	b.expectRefusals("401")
+	elsewhere := node.As(b.t, "elsewhere", "ana", operator)
+	b.visit("/data-sources/new")
+	b.fill("name", "sales")
+	b.fill("url", "postgres://report:hunter2@"+closedAddress(b.t)+"/sales")
+	b.inAnotherTab("/sign-in", "/sign-in", tokenOf(elsewhere))
+	until[bool](b, `() => other.document.body?.dataset.account === "elsewhere/ana" || null`)
+	b.closeOtherTab()
+	b.click("#save")
+	b.await("[data-problem]", "signed in as someone else")
+	for _, tenant := range []*e2e.Client{api, elsewhere} {
+		equal(b.t, "the data sources", tenant.Get("/v1/data-sources").Text("items.#"), "0")
+	}
+
+	b.inAnotherTab("/calendars", "/sign-out", "")
+	b.await("h1", "Sign in")
+	b.closeOtherTab()
+	equal(b.t, "a credential outlasts the sign-out", until[bool](b, `() => JSON.stringify(sessionStorage).includes("hunter2")`), false)
 }

@@ -38,7 +38,7 @@ export function forget(form) {
   for (const storage of [sessionStorage, localStorage]) storage.removeItem(keyOf(form));
 }
 
-export function forgetAll() {
+function forgetAll() {
   for (const storage of [sessionStorage, localStorage]) {
     for (const key of Object.keys(storage)) if (key.startsWith(prefix)) storage.removeItem(key);
   }
@@ -47,6 +47,20 @@ export function forgetAll() {
 // Where the storage is full, the browser asks before the page is left.
 const warn = (event) => event.preventDefault();
 export const stopWarning = () => removeEventListener("beforeunload", warn);
+
+// Each tab has a storage of its own, and a page on show, so a sign-out must reach them all.
+const signOuts = new BroadcastChannel("sign-out");
+
+signOuts.onmessage = () => {
+  forgetAll();
+  stopWarning();
+  location.reload();
+};
+
+export function forgetInEveryTab() {
+  forgetAll();
+  signOuts.postMessage(null);
+}
 
 function keep(form) {
   const draft = read(form);

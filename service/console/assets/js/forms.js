@@ -1,6 +1,6 @@
 // Sends forms without leaving the page, so that a refusal of any kind loses nothing.
 import { element, on } from "./dom.js";
-import { forget, forgetAll, stopWarning } from "./drafts.js";
+import { forget, forgetInEveryTab, stopWarning } from "./drafts.js";
 import { clearErrors, explain } from "./errors.js";
 import { quiet, refresh } from "./live.js";
 import { ask, toast, toastOnNextPage } from "./notices.js";
@@ -17,7 +17,7 @@ function refused(form, outcome) {
 async function accepted(form, { location: next, notice, html }) {
   clearErrors(form);
   form.querySelector("[data-problem]")?.replaceChildren();
-  if ("forgetsDrafts" in form.dataset) forgetAll();
+  if ("forgetsDrafts" in form.dataset) forgetInEveryTab();
   if (!next) {
     form.dispatchEvent(new Event("accepted", { bubbles: true }));
     toast(notice);

@@ -52,6 +52,7 @@ export async function refresh() {
     return toast(element("span", {}, "Your sign-in has ended. ", signInLink()), "bad");
   }
   const page = new DOMParser().parseFromString(html, "text/html");
+  if (page.body.dataset.account !== document.body.dataset.account) return location.reload();
   showTimes(page);
   for (const part of all("[data-updates]")) {
     const fresh = page.getElementById(part.id);

@@ -40,5 +40,7 @@ on("click", "[data-ask]", async (button) => {
 });
 
 on("keydown", "form", (form, event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.querySelector("[data-ask]:enabled")?.click();
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault(); // in a field of one line, it could also save the form
+  form.querySelector("[data-ask]:enabled")?.click();
 });

@@ -19,7 +19,10 @@ function tickAll(form, checked) {
   for (const box of boxesOf(form)) box.checked = checked;
 }
 
-on("click", "[data-does-nothing]", (_, event) => event.preventDefault());
+on("click", "[data-to-actions]", (button, event) => {
+  event.preventDefault();
+  button.form.querySelector(".bulk").focus();
+});
 on("change", "[data-select-all], [name=all]", (box) => tickAll(box.form, box.checked));
 on("change", "[data-selection]", count);
 on("refreshed", "main", () => all("[data-selection]").forEach(count));
