@@ -32,11 +32,12 @@ func (s *Store) Executions(ctx context.Context, tenant schedule.TenantID, filter
 	if len(matching) <= fewSchedules {
 		h.few = matching
 	}
-	return found, s.byIndex(ctx, func(s *Store) (err error) {
+	err = s.byIndex(ctx, func(s *Store) (err error) {
 		h.store = s
 		found, err = h.read(ctx)
 		return err
 	})
+	return found, err
 }
 
 type historySearch struct {
@@ -206,8 +207,7 @@ func (h historySearch) unfinished(where *conditions, status schedule.ExecutionSt
 	}
 	if status == schedule.Running {
 		// A workflow stays RUNNING while it waits in the queue.
-		workflows := encodeLine(schedule.Line{Tenant: h.tenant, Source: schedule.DefaultSource(schedule.Workflows)})
-		queued.add(`(q.stage = 3 OR q.line IN (?, ?))`, workflows, workflows+apartMark)
+		queued.add(`(q.stage = 3 OR `+inWorkflowLines+`)`, workflowLines(h.tenant)...)
 	}
 	var all conditions
 	all.add(h.store.at("e.id", "q.execution_id"))
@@ -228,4 +228,12 @@ const inLinesOf = `q.line > ? AND q.line < ?`
 
 func linesOf(tenant schedule.TenantID) []any {
 	return []any{string(tenant) + lineSeparator, string(tenant) + " "}
+}
+
+// inWorkflowLines takes workflowLines.
+const inWorkflowLines = `q.line IN (?, ?)`
+
+func workflowLines(tenant schedule.TenantID) []any {
+	line := encodeLine(schedule.Line{Tenant: tenant, Source: schedule.DefaultSource(schedule.Workflows)})
+	return []any{line, line + apartMark}
 }

@@ -99,14 +99,15 @@ func (v surveyor) findRuns(ctx context.Context) (err error) {
 	read := func(condition string, args ...any) (runs []*schedule.Run) {
 		if err == nil {
 			first := v.in("q.execution_id", `SELECT execution_id FROM queue q WHERE `+inLinesOf+` AND `+condition+` LIMIT ?`)
-			runs, err = v.runsWhere(ctx, first+` AND (SELECT TRUE FROM schedules s WHERE s.id = q.schedule_id)`,
-				slices.Concat(linesOf(v.tenant), args, []any{v.limits.Runs})...)
+			runs, err = v.runsWhere(ctx, first+` AND (SELECT s.tenant_id FROM schedules s WHERE s.id = q.schedule_id) = ?`,
+				slices.Concat(linesOf(v.tenant), args, []any{v.limits.Runs, v.tenant})...)
 		}
 		return runs
 	}
 	lateFrom := v.now.Add(-schedule.LateAfter)
 	v.found.Running = read(`stage = 3 AND (SELECT status FROM executions WHERE id = q.execution_id) = 'RUNNING' ORDER BY scheduled_at`)
 	v.found.Delayed = read(`stage = 1 ORDER BY ready_at`)
+	v.found.ReadyWorkflows = read(`stage = 2 AND `+inWorkflowLines+` ORDER BY line, priority, scheduled_at`, workflowLines(v.tenant)...)
 	// Backfills are meant to wait. So is a run that was only just made for a slot long past.
 	v.found.Waiting = read(`stage = 2 AND priority <= ? AND scheduled_at < ? AND execution_id < ? ORDER BY line, priority, scheduled_at`,
 		schedule.LastPriority, lateFrom.UnixMicro(), firstIDAt(lateFrom))

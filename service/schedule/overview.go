@@ -32,6 +32,8 @@ type Survey struct {
 	// Running runs are on a worker. Delayed ones wait for a retry or, in a workflow, for a time.
 	// Waiting ones want a worker, and were made over LateAfter ago. None is a prepared run.
 	Running, Delayed, Waiting []*Run
+	// ReadyWorkflows want a worker too, but those that have come back from a wait are still RUNNING.
+	ReadyWorkflows []*Run
 }
 
 // Total counts the tenant's schedules.

@@ -158,7 +158,7 @@ func lateRuns(survey *schedule.Survey, now time.Time) Section[LateRun] {
 		if run.PastDeadline(now) {
 			item.Why = PastDeadline
 			atLeast = atLeast || max(len(survey.Running), len(survey.Delayed)) == surveyLimits.Runs
-		} else if run.Stage != schedule.Ready {
+		} else if run.Stage != schedule.Ready || run.Status == schedule.Running {
 			continue
 		}
 		late = append(late, item)
@@ -168,12 +168,12 @@ func lateRuns(survey *schedule.Survey, now time.Time) Section[LateRun] {
 
 func runningRuns(survey *schedule.Survey) Section[NamedExecution] {
 	var running []NamedExecution
-	for _, run := range slices.Concat(survey.Running, survey.Delayed) {
+	for _, run := range slices.Concat(survey.Running, survey.Delayed, survey.ReadyWorkflows) {
 		if run.Status == schedule.Running {
 			running = append(running, NamedExecution{viewExecution(&run.Execution), run.Definition.Name})
 		}
 	}
-	atLeast := len(running) > 0 && max(len(survey.Running), len(survey.Delayed)) == surveyLimits.Runs
+	atLeast := len(running) > 0 && max(len(survey.Running), len(survey.Delayed), len(survey.ReadyWorkflows)) == surveyLimits.Runs
 	return sectionOf(running, atLeast, func(e NamedExecution) Time { return e.StartedAt })
 }
 

@@ -153,10 +153,14 @@ func (y yard) fire(tenant schedule.TenantID, name string, ago time.Duration, dea
 	s := y.create(tenant, 2*ago, d)
 	y.at(ago, func(c *schedule.Changes) {
 		c.Fire(s, schedule.Allowance{Slots: 1})
-		run := c.Added[0]
-		binary.BigEndian.PutUint32(run.ID[:], uint32(run.ScheduledAt.UnixMilli()>>16)) // an id starts with the time of its making
+		backdate(c.Added[0])
 	})
 	return s
+}
+
+// backdate has a run seem to be made at its slot, as an id starts with the time of its making.
+func backdate(run *schedule.Run) {
+	binary.BigEndian.PutUint32(run.ID[:], uint32(run.ScheduledAt.UnixMilli()>>16))
 }
 
 func TestOverviewShowsWhatIsLateAndRunning(t *testing.T) {
@@ -184,17 +188,24 @@ func TestOverviewShowsWhatIsLateAndRunning(t *testing.T) {
 
 func TestWaitingWorkflowIsRunning(t *testing.T) {
 	inBothYards(t, func(y yard) {
-		d := defined("patient", every(year, year))
-		d.Statement = schedule.Statement{Engine: schedule.Workflows, Access: schedule.Read}
-		s := y.create("acme", 0, d)
-		y.at(0, func(c *schedule.Changes) {
-			run := c.Trigger(s)
-			run.Status, run.Attempts = schedule.Running, []schedule.Attempt{{StartedAt: c.Now}}
-			run.Stage, run.ReadyAt = schedule.Delayed, c.Now.Add(time.Hour)
-		})
+		for _, tenant := range []schedule.TenantID{"acme", "acme 2"} {
+			for _, stage := range []schedule.Stage{schedule.Delayed, schedule.Ready} {
+				d := defined(fmt.Sprint("at stage ", stage), every(year, year))
+				d.Statement = schedule.Statement{Engine: schedule.Workflows, Access: schedule.Read}
+				s := y.create(tenant, time.Hour, d)
+				y.at(time.Hour, func(c *schedule.Changes) {
+					run := c.Trigger(s)
+					backdate(run)
+					run.Status, run.Attempts = schedule.Running, []schedule.Attempt{{StartedAt: c.Now}}
+					run.Stage, run.ReadyAt = stage, c.Now.Add(year)
+				})
+				y.at(0, func(c *schedule.Changes) { c.Trigger(s) })
+			}
+		}
 		listed, err := y.Executions(y.t.Context(), y.viewer, scheduling.ExecutionSearch{Status: "RUNNING"}, scheduling.Paging{})
 		y.check(err)
-		same(y, "those listed, and those in the overview", []int{len(listed.Items), int(y.overview().Running.Count)}, []int{1, 1})
+		got := y.overview()
+		same(y, "those listed, running and late", []int64{int64(len(listed.Items)), got.Running.Count, got.Late.Count}, []int64{2, 2, 0})
 	})
 }
 
