@@ -2,9 +2,11 @@ package mcp
 
 import (
 	"encoding/json"
+	"maps"
 	"strings"
 
 	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
 
 	"qsched/service/input"
 	"qsched/service/schedule"
@@ -27,8 +29,11 @@ var scheduleTools = []tool{{
 		return c.CreateSchedule(c.ctx, c.caller, body)
 	}),
 	description: "Saves a new schedule, which runs as the caller. It needs a name, what to run (queryText, savedQueryId or workflowName) and a timing, " +
-		"such as cronExpression with timezone. Saving does not try the SQL: to do that first, set paused and use trigger_schedule. " +
+		"such as cronExpression with timezone. Saving does not try the SQL: to do that first, set paused and use trigger_schedule, and update_schedule to mend it. " +
 		"SQL may use {{scheduled_date}}, {{scheduled_time}}, {{last_success_time}} and its own parameters, without quotes around them.",
+}, {
+	name: "update_schedule", title: "Change a schedule", effect: enables, action: takingBody("ScheduleInput", updateSchedule),
+	description: "Changes the given fields of the schedule that has this name, and leaves the others as they are. Null takes a field back to its default.",
 }, {
 	name: "pause_schedule", title: "Pause a schedule", effect: halts, action: settingStatus(scheduling.Pause),
 	description: "Stops a schedule from running until it is resumed. A run under way finishes. Slots that pass meanwhile are not made up.",
@@ -38,9 +43,10 @@ var scheduleTools = []tool{{
 }}
 
 type scheduleSearch struct {
-	Text   string     `json:"q,omitempty" jsonschema:"Text to look for in names and descriptions."`
-	Status input.List `json:"status,omitempty" jsonschema:"Any of ACTIVE, PAUSED, DISABLED, COMPLETED and EXPIRED, with commas between."`
-	Owner  string     `json:"owner,omitempty" jsonschema:"A user's id."`
+	Text    string     `json:"q,omitempty" jsonschema:"Text to look for in names and descriptions."`
+	Status  input.List `json:"status,omitempty" jsonschema:"Any of ACTIVE, PAUSED, DISABLED, COMPLETED and EXPIRED, with commas between."`
+	Owner   string     `json:"owner,omitempty" jsonschema:"A user's id."`
+	Failing bool       `json:"failing,omitempty" jsonschema:"Only the active ones whose last run failed, and those that failures disabled."`
 	paging
 }
 
@@ -63,7 +69,7 @@ func briefly(s scheduling.ScheduleView) briefSchedule {
 }
 
 func listSchedules(c *call, a scheduleSearch) (scheduling.Page[briefSchedule], error) {
-	page, err := c.Schedules(c.ctx, c.caller, scheduling.ScheduleSearch{Text: a.Text, Status: a.Status, Owner: a.Owner}, a.page())
+	page, err := c.Schedules(c.ctx, c.caller, scheduling.ScheduleSearch{Text: a.Text, Status: a.Status, Owner: a.Owner, Failing: a.Failing}, a.page())
 	return abridge(page, briefly), err
 }
 
@@ -83,6 +89,10 @@ func getSchedule(c *call, a namedSchedule) (none scheduling.ScheduleView, err er
 			return found, err
 		}
 	}
+	return scheduleNamed(c, name)
+}
+
+func scheduleNamed(c *call, name string) (none scheduling.ScheduleView, err error) {
 	page, err := c.Schedules(c.ctx, c.caller, scheduling.ScheduleSearch{Name: name}, scheduling.Paging{})
 	if err != nil {
 		return none, err
@@ -91,6 +101,22 @@ func getSchedule(c *call, a namedSchedule) (none scheduling.ScheduleView, err er
 		return none, schedule.Errorf(schedule.NotFound, "there is no schedule %q; list_schedules searches by part of a name", input.Excerpt(name))
 	}
 	return page.Items[0], nil
+}
+
+// updateSchedule sends its arguments as a merge patch.
+func updateSchedule(c *call, body []byte) (none scheduling.ScheduleView, err error) {
+	name := strings.TrimSpace(gjson.GetBytes(body, "name").Str)
+	if name == "" {
+		return none, schedule.FieldErrorf(schedule.Invalid, "name", "give the name of the schedule to change")
+	}
+	found, err := scheduleNamed(c, name)
+	if err != nil {
+		return none, err
+	}
+	patch := maps.Collect(input.Members(body))
+	delete(patch, "name") // or another letter case would rename it
+	body, _ = json.Marshal(patch)
+	return c.EditSchedule(c.ctx, c.caller, found.ID, scheduling.Edit{Body: body, Patch: true})
 }
 
 type reasoned struct {

@@ -96,6 +96,7 @@ func (s *Server) handle(t tool) sdk.ToolHandler {
 		var err error
 		if failure != nil {
 			reply, err = encode(s.refusalOf(c, t, failure))
+			reply = strings.ReplaceAll(reply, "/openapi.yaml lists the fields", "the tool's input schema lists the fields")
 		}
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: reply}}, IsError: failure != nil}, err
 	}

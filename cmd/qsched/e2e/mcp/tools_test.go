@@ -49,6 +49,10 @@ func TestEveryTool(t *testing.T) {
 		run := ann.run(`"schedule": "Loading", "parameters": {"n": 9007199254740995}`)
 		ann.expect("get_result", `{"execution": "`+run+`"}`, "rows", "[[9007199254740995]]")
 		ann.expect("get_steps", `{"execution": "`+run+`"}`, `[workflow.version,items.#(name=="count").status,items.#(name=="bulky").[outputLeftOut,output]]`, `[2,"SUCCESS",[true]]`)
+
+		ann.expect("update_schedule", `{"name": "daily revenue", "queryText": "SELECT nope"}`, "[name,queryText,timezone,revision]", `["Daily Revenue","SELECT nope","Europe/Paris",2]`)
+		ann.expect("trigger_schedule", `{"schedule": "Daily Revenue", "waitSeconds": 50}`, "status", "FAILED")
+		ann.expect("list_schedules", `{"failing": true}`, "items.#.name", `["Daily Revenue"]`)
 		ann.mustHaveUsedEveryTool()
 	})
 }
@@ -71,6 +75,7 @@ func TestEveryToolHasTheCallersRights(t *testing.T) {
 			{"get_schedule", `{"schedule": "Daily Revenue"}`, allowed, allowed, unknown},
 			{"preview_schedule", `{"intervalSeconds": 60}`, allowed, allowed, allowed},
 			{"create_schedule", strings.Replace(revenue, "Daily", "Other", 1), forbidden, allowed, schedule.Invalid},
+			{"update_schedule", `{"name": "Daily Revenue", "priority": 1}`, forbidden, forbidden, unknown},
 			{"pause_schedule", ofSchedule, forbidden, forbidden, unknown},
 			{"resume_schedule", ofSchedule, forbidden, forbidden, unknown},
 			{"trigger_schedule", ofSchedule, forbidden, forbidden, unknown},
