@@ -35,6 +35,9 @@ type executionPage struct {
 	scheduling.ExecutionView
 	Schedule scheduling.ScheduleView
 	Code     []codeLine
+	// Slot is on the schedule's clock, which is the query's.
+	Slot       string
+	Parameters []form
 	// ErrorPlaced is set if the error is shown in the code.
 	ErrorPlaced bool
 	Deliveries  scheduling.Page[scheduling.DeliveryView]
@@ -57,6 +60,8 @@ func showExecution(r *request) (reply, error) {
 	deliveries, deliveriesErr := r.Deliveries(r.ctx, r.caller, r.id, r.paging())
 	data := executionPage{ExecutionView: execution, Schedule: of, Code: colour("sql", ran.QueryText).lines(execution.Error), Deliveries: deliveries}
 	data.ErrorPlaced = placed(execution.Error, data.Code)
+	zone := input.Zone(new(schedule.FieldErrors), "timezone", ran.Timezone)
+	data.Slot, data.Parameters = time.Time(execution.ScheduledAt).In(zone).Format(time.DateTime)+" in "+zone.String(), parameterRows(ran.Parameters)
 	data.Steps, err = r.steps()
 	err = cmp.Or(err, scheduleErr, revisionErr, deliveriesErr, data.readResult(r))
 	return page{template: "execution", Title: of.Name, Live: !data.isSettled(), Data: data}, err
@@ -87,7 +92,9 @@ func (p *executionPage) readResult(r *request) error {
 	}
 	result, err := r.Result(r.ctx, r.caller, r.id, scheduling.ResultRequest{Offset: r.param("offset")})
 	if refusal, ok := errors.AsType[*schedule.Error](err); ok {
-		p.NoResult = sentence(refusal.Message)
+		if p.NoResult = sentence(refusal.Message); refusal.Code == schedule.Forbidden {
+			p.NoResult = "Only admins, and the editor whom it ran as, can see this result. The schedule's owner can share results, under “Results are for”."
+		}
 		return nil
 	} else if err != nil {
 		return err

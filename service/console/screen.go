@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
@@ -39,7 +41,14 @@ func (s screen) Who(user any) string {
 	return "you"
 }
 
-func (s screen) Viewer() string { return cmp.Or(s.Caller.User.Email, string(s.Caller.User.ID)) }
+// Viewer names whoever is signed in, by anything but a UUID.
+func (s screen) Viewer() string {
+	name := string(s.Caller.User.ID)
+	if uuid.Validate(name) == nil {
+		name = "Signed in"
+	}
+	return cmp.Or(s.Caller.User.Email, name)
+}
 
 func (s screen) Account() string { return accountOf(s.Caller) }
 

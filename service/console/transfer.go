@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"io"
 
 	"qsched/service/httpapi"
@@ -26,7 +25,7 @@ func (exported) write(r *request) error {
 }
 
 func (r *request) runImport(dryRun bool) (scheduling.ImportReport, error) {
-	document := []byte(cmp.Or(r.form.get("file"), r.form.get("document")))
+	document := []byte(r.form.get("document"))
 	plan, err := r.PlanImport(r.ctx, r.caller, document, scheduling.ImportOptions{DryRun: dryRun, Paused: r.form.get("paused") == "true"})
 	if err != nil {
 		return scheduling.ImportReport{}, blameLines(document, err)

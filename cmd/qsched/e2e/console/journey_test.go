@@ -45,6 +45,8 @@ func scheduleLife(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.click("[data-rows=parameters] [data-add-row]")
 	b.fill("parameters[].name", "count")
 	b.choose("parameters[].type", "INTEGER")
+	b.click("[data-ask]")
+	b.awaitCount("[name='parameters[].value']:focus[aria-invalid]", 1)
 	b.fill("parameters[].value", "120")
 	b.click("[data-ask]")
 	equal(t, "the word at fault", b.await("#trial .blamed", ""), "nn")
@@ -72,6 +74,8 @@ func scheduleLife(b *browser, api *e2e.Client, _ *e2e.Node) {
 
 	b.click("#trigger")
 	b.await("#result", "Rows 1 to 50 of 120")
+	b.await("#query header", "in Europe/London")
+	b.await("#query .facts", "count120")
 	b.await("#result .caption", "square by n")
 	b.awaitCount("#result .chart rect", 50)
 	b.click("[rel=next]")
@@ -254,6 +258,7 @@ func nothingLost(b *browser, api *e2e.Client, node *e2e.Node) {
 	b.click("[data-problem] a")
 	b.signIn(api)
 	isKept("signing in again")
+	b.await("[data-overtaken]", "A newer version")
 
 	b.click("#save")
 	b.await("[data-problem]", "changed while you were editing")

@@ -84,7 +84,9 @@ for (const form of all("form[data-draft]")) {
   untouched.set(form, read(form));
   const draft = sessionStorage.getItem(keyOf(form)) ?? localStorage.getItem(keyOf(form));
   if (draft) {
+    const newest = form.elements.revision?.value;
     restore(form, JSON.parse(draft));
+    form.querySelector("[data-overtaken]").hidden = form.elements.revision?.value === newest;
     form.querySelector("[data-restored]").hidden = read(form) === untouched.get(form);
   }
 }

@@ -13,6 +13,12 @@ function placeOf(root, field) {
   return named(field) ?? named(field.split(/[.[]/)[0]);
 }
 
+// valueOfRow finds the value that a field such as parameters.region stands for.
+function valueOfRow(place, field) {
+  const name = all("[name$='[].name']", place).find(({ value }) => `${place.dataset.field}.${value.trim()}`.toLowerCase() === field.toLowerCase());
+  return name?.closest(".row").querySelector("[name$='[].value']");
+}
+
 // showErrors returns the controls that it blamed, and the complaints that have no place.
 export function showErrors(root, fields = []) {
   clearErrors(root);
@@ -31,7 +37,7 @@ export function showErrors(root, fields = []) {
     if (hint) hint.before(shown);
     else place.append(shown);
     place.closest("details")?.setAttribute("open", "");
-    const control = place.querySelector("input:not([type=hidden]), select, textarea, button");
+    const control = valueOfRow(place, field) ?? place.querySelector("input:not([type=hidden]), select, textarea, button");
     control.ariaInvalid = "true";
     control.setAttribute("aria-errormessage", shown.id);
     blamed.push(control);

@@ -34,6 +34,24 @@ on("click", "[data-fills] button", (button) => {
   changed(control);
 });
 
+// A file is opened in the editor, where its errors have their lines and can be mended.
+on("change", "[data-loads] input", async (picker) => {
+  const control = picker.form.elements[picker.closest("[data-loads]").dataset.loads];
+  control.value = await picker.files[0].text();
+  picker.value = "";
+  changed(control);
+});
+
+// The kinds of timing that need a start are offered nine tomorrow. The others take the offer back.
+const offeredStart = `${new Date(Date.now() + 24 * 3600e3).toLocaleDateString("sv")}T09:00`;
+
+addEventListener("input", ({ target: kind }) => {
+  if (kind.name !== "scheduleType") return;
+  const start = kind.form.elements.startTime;
+  if (!["CRON", "INTERVAL"].includes(kind.value)) start.value ||= offeredStart;
+  else if (start.value === offeredStart && !start.defaultValue) start.value = "";
+}, { capture: true }); // before the draft is kept
+
 for (const control of all("[data-zone]")) {
   control.value ||= viewerZone;
   control.list.append(...["UTC", ...Intl.supportedValuesOf("timeZone")].map((value) => element("option", { value })));

@@ -26,6 +26,7 @@ const styles = {
   relative,
   clock: formats.clock,
   full: (time) => (time.getFullYear() === new Date().getFullYear() ? formats.thisYear : formats.anyYear)(time),
+  otherDay: (time) => (time.toDateString() === new Date().toDateString() ? "" : formats.day(time)),
   axis: (time) => (Math.abs(time - Date.now()) <= 24 * hour ? formats.clock : formats.day)(time),
 };
 
