@@ -57,6 +57,13 @@ func scheduleOf(view scheduling.ScheduleView) workflowSchedule {
 }
 
 func timingOf(bad *schedule.FieldErrors, when cron, start, end json.Number) scheduling.TimingDraft {
+	if strings.TrimSpace(when.Expression) == "" {
+		bad.Addf("cronExpression", `it is required: six fields, seconds first, such as "0 0 6 * * *"`)
+	}
+	const year1973 = 1e11 // no end comes before it, and any time in seconds does
+	if last, _ := end.Int64(); last > 0 && last < year1973 {
+		bad.Addf("scheduleEndTime", "it is read as %s; give milliseconds, not seconds", scheduling.Time(time.UnixMilli(last)))
+	}
 	return scheduling.TimingDraft{
 		ScheduleType: string(schedule.Cron), CronExpression: when.Expression, CronDialect: string(recurrence.Spring), Timezone: when.Zone,
 		StartTime: instant(bad, "scheduleStartTime", start).String(), EndTime: instant(bad, "scheduleEndTime", end).String(),

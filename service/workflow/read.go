@@ -36,7 +36,7 @@ func Read(ctx context.Context, draft Draft, setting Setting, bad *schedule.Field
 	ctx, cancel := context.WithTimeout(ctx, maxCheckTime)
 	defer cancel()
 	d := &Definition{Access: schedule.Read, AnyInput: draft.AnyInput, Timeout: draft.Timeout, Outputs: draft.Outputs}
-	r := &reader{Setting: setting, ctx: ctx, bad: bad, definition: d, fields: map[string]string{}, kinds: map[string]int{}}
+	r := &reader{Setting: setting, ctx: ctx, bad: bad, definition: d, fields: map[string]string{}, kinds: map[string]int{}, members: map[string][]string{}}
 	r.inputs(draft.Inputs)
 	r.timeout("timeout", d.Timeout)
 	d.Steps = r.steps("steps", draft.Steps, 0)
@@ -58,6 +58,7 @@ type reader struct {
 	kinds              map[string]int
 	// fields has the path of each step so far, by its name.
 	fields     map[string]string
+	members    map[string][]string
 	resultStep string
 
 	// finished names the steps that have ended by this point, and loop is the path of the outermost loop around it.
@@ -159,6 +160,10 @@ func (r *reader) step(field string, item gjson.Result, depth int) Step {
 		r.blame("steps", "there are more than %d, which is the limit (QSCHED_MAX_WORKFLOW_STEPS); split the workflow", r.Limits.Steps)
 		return Step{}
 	}
+	if item.Get(KindHTTP).IsObject() || item.Get("method").Exists() || item.Get("url").Exists() {
+		r.blame(field, "give the method and the URL together, as in http: POST https://example.com/orders")
+		return Step{}
+	}
 	var draft stepDraft
 	var faults schedule.FieldErrors
 	if !item.IsObject() || input.Decode[input.Nothing]([]byte(item.Raw), &draft, &faults) != nil {
@@ -194,7 +199,7 @@ func (r *reader) step(field string, item gjson.Result, depth int) Step {
 	r.timeout(field+".timeout", s.Timeout)
 	r.locals = append(r.locals, nameOutput)
 	r.document(field+".output", s.Output)
-	r.locals, r.finished = nil, append(r.finished, s.Name)
+	r.locals, r.finished, r.members[s.Name] = nil, append(r.finished, s.Name), membersOf(s)
 	return *s
 }
 

@@ -114,7 +114,9 @@ func originOf(request string) string {
 func (r *reader) http(field string, s *Step) {
 	method, address := splitRequest(strings.TrimSpace(s.HTTP))
 	if method == "" {
-		method = http.MethodGet
+		if method = http.MethodGet; s.Body != nil {
+			r.blame(field+".http", "with a body, it needs its method, as in POST https://example.com/orders")
+		}
 	}
 	s.HTTP = method + " " + address
 	if _, known := methods[method]; !known {

@@ -76,6 +76,9 @@ func (r *reader) expression(field string, e *expression) {
 		r.blame(field, "the name of a step must follow steps, as in {{steps.load.rowCount}}")
 	case e.name == nameSteps:
 		r.refer(field, key)
+		if known := r.members[key]; known != nil && len(e.path) > 1 && e.path[1].key != "" && !slices.Contains(known, e.path[1].key) {
+			r.blame(field, "the output of %s has no %s; it has %s", key, input.Excerpt(e.path[1].key), strings.Join(known, ", "))
+		}
 	default:
 		r.note(e.name)
 	}
@@ -83,6 +86,22 @@ func (r *reader) expression(field string, e *expression) {
 		if s.argument != nil {
 			r.expression(field, s.argument)
 		}
+	}
+}
+
+// membersOf lists those of a step's output, if they are known before it runs.
+func membersOf(s *Step) []string {
+	switch {
+	case s.Output != nil:
+		return nil
+	case s.HTTP != "":
+		return []string{"status", "reason", "headers", "body"}
+	case s.Result:
+		return []string{"rowCount", "row"}
+	case s.SQL != "":
+		return []string{"rowCount", "row", "rows"}
+	default:
+		return nil
 	}
 }
 
@@ -148,7 +167,7 @@ func (r *reader) script(field, source string) {
 		return
 	}
 	if err := script.Check(r.ctx, source); script.IsFault(err) {
-		r.check(field, err)
+		r.blame(field, "%s%s", strings.Replace(err.Error(), "the script failed with", "it is not valid JavaScript:", 1), scriptMend(source))
 	} else if err != nil {
 		r.fatal = &schedule.Error{Code: schedule.Unavailable, Message: "the workflow's scripts could not be checked in time; try again", Cause: err}
 	}
@@ -158,7 +177,26 @@ func (r *reader) script(field, source string) {
 	if ownSteps.MatchString(source) {
 		return
 	}
+	for _, name := range r.finished {
+		if strings.ContainsAny(name, "-. ") && mentions(source, "steps."+name) > 0 {
+			r.blame(field, "JavaScript cannot have that name after a dot; write steps[%q]", name)
+		}
+	}
 	for _, use := range scriptStep.FindAllStringSubmatch(source, -1) {
 		r.refer(field, use[1])
+	}
+}
+
+// scriptMend names the usual cause of a syntax error.
+func scriptMend(source string) string {
+	switch source = strings.TrimSpace(source); {
+	case strings.Contains(source, "{{"):
+		return "; name values without the braces, as in steps.load.rowCount > 0"
+	case strings.HasPrefix(source, "{"):
+		return "; put an object in parentheses, as in ({a: 1})"
+	case mentions(source, "return") > 0:
+		return "; its value is that of its last expression, with no return"
+	default:
+		return ""
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -139,12 +140,18 @@ func (c *rowCollector) Columns(columns []schedule.Column) *schedule.Failure {
 	return nil
 }
 
+var decimalType = regexp.MustCompile(`(?i)decimal|numeric`)
+
 func (c *rowCollector) Row(row []byte) *schedule.Failure {
 	if c.task.Result && c.first != "" {
 		return nil
 	}
 	var named object
 	for i, cell := range gjson.ParseBytes(row).Array() {
+		// A result spells a decimal as text, which a script would compare and add as text.
+		if cell.Type == gjson.String && decimalType.MatchString(c.columns[i].Type) && gjson.Valid(cell.Str) && plainDecimal.MatchString(cell.Str) {
+			cell.Raw = cell.Str
+		}
 		named.add(c.columns[i].Name, cell.Raw)
 	}
 	if c.first == "" {

@@ -71,7 +71,7 @@ const harness = `(function (source, globals, wantTruth, maxResult) {
 	const {stringify, parse} = JSON, mark = "bigint" + Math.random();
 	Object.assign(globalThis, parse(globals));
 	const value = (0, eval)(source);
-	if (value instanceof Promise) throw new TypeError("a script cannot be asynchronous");
+	if (value instanceof Promise) return "promise";
 	if (wantTruth) return value ? "true" : "false";
 	const json = stringify(value, (_, v) => typeof v === "bigint" ? mark + v : v) ?? "null";
 	return json.length > maxResult ? "" : json.replace(new RegExp('"' + mark + '(-?\\d+)"', "g"), "$1");
@@ -94,6 +94,8 @@ func evaluate(r request) (string, error) {
 	switch value, _ := result.(string); {
 	case err != nil:
 		return "", err
+	case value == "promise":
+		return "", &Fault{Summary: "the script's value is a promise, and a script cannot be asynchronous"}
 	case value == "" || len(value) > MaxResult:
 		return "", &Fault{Summary: fmt.Sprintf("the script's value is over the limit of %d MB", MaxResult>>20)}
 	case !json.Valid([]byte(value)) || value != strings.TrimSpace(value): // a script can replace what the harness calls

@@ -40,7 +40,7 @@ func TestFaults(t *testing.T) {
 		`JSON.parse("[".repeat(1e6))`:                               "",
 		`"x".repeat(2e6)`:                                           "over the limit",
 		`String.prototype.replace = () => "{"; 1`:                   "cannot be written as JSON",
-		`import("os")`:                                              "TypeError",
+		`import("os")`:                                              "cannot be asynchronous",
 		"\n\nnull.private":                                          "TypeError on line 3",
 		`throw "private"`:                                           "threw a value",
 	} {

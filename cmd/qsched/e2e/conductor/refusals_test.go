@@ -45,6 +45,8 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 	refused(schedules, yearly("s", "w", `"cronExpression":"0 61 * * * *"`), "cronExpression", "61")
 	refused(schedules, yearly("s", "w", `"zoneId":"Mars/Olympus"`), "zoneId", "Mars")
 	refused(schedules, yearly("s", "w", `"cronSchedules":[{},{}]`), "cronSchedules", "one cron")
+	refused(schedules, yearly("s", "w", `"scheduleEndTime":1900000000`), "scheduleEndTime", "not seconds")
+	refused(schedules, yearly("s", "w", `"cronExpression":""`), "cronExpression", "six fields")
 	refused(schedules, yearly("s", "none"), "startWorkflowRequest.name", "none")
 	refused(schedules, yearly("search", "w"), "name", "route")
 	refused(schedules, yearly("On demand: w", "w"), "name", "on demand")

@@ -19,6 +19,7 @@ func TestSteps(t *testing.T) {
 	shared.Post("/v1/data-sources", e2e.Object{"name": "db", "engineType": "POSTGRES", "url": testenv.Postgres(t), "maxConcurrency": 1}).Want(http.StatusCreated)
 	for name, test := range map[string]func(site){
 		"values stay values":                        valuesStayValues,
+		"decimals are numbers":                      decimalsAreNumbers,
 		"a retry goes on from the failed step":      retryGoesOn,
 		"a retry by hand repeats no finished write": retryByHand,
 		"a poll that gave up can be retried":        retryOfAPoll,
@@ -67,6 +68,16 @@ outputs: {day: "{{steps.q.row.day}}", n: "{{steps.again.row.n}}", js: "{{steps.j
 		equal(s.t, step, execution.Text("error.code"), "EXPRESSION_FAILED")
 	}
 	equal(s.t, "calls that should not be", s.api.counts()["never"], 0)
+}
+
+func decimalsAreNumbers(s site) {
+	_, steps := s.run(`
+steps:
+  - {name: q, dataSource: db, sql: "SELECT 9.5 AS a, 10.5 AS b, 0.00 AS zero, 12345678901234567890.12 AS long, 'NaN'::numeric AS nan, '1.5' AS text"}
+  - {name: js, script: "[steps.q.row.a > steps.q.row.b, steps.q.row.a + 1, !steps.q.row.zero]"}
+  - {name: again, dataSource: db, sql: "SELECT {{steps.q.row.long}} + 1 AS n"}
+outputs: {all: ["{{steps.js}}", "{{steps.again.row.n}}", "{{steps.q.row.nan}}", "{{steps.q.row.text}}"]}`, nil, schedule.Success)
+	equal(s.t, "outputs", steps.Get("outputs.all|@ugly").Raw, `[[false,10.5,true],12345678901234567891.12,"NaN","1.5"]`)
 }
 
 func retryGoesOn(s site) {
