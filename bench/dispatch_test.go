@@ -12,15 +12,27 @@ func BenchmarkHerd(b *testing.B) {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			s, w := startServer(b), herd(size)
 			title := "Herd of " + humanize.Comma(int64(size))
-			peer := peerFigure(func() float64 { return medianOf(b, s.river(w), measurement.rate) })
+			// The peer goes first, on a server that nothing has used.
+			peer := peerFigure(func() float64 { return medianOf(b, s.river(w, false), measurement.rate) })
+			helped := peerFigure(func() float64 { return medianOf(b, s.river(w, true), measurement.rate) })
 			variant := func(name, suffix string, target float64, run func(b *testing.B) []measurement) {
 				b.Run(name, func(b *testing.B) {
-					rounds := run(b)
-					report(row{title + suffix, "runs/s", medianOf(b, rounds, measurement.rate), "River", peer(), target, higherIsBetter})
+					ours := medianOf(b, run(b), measurement.rate)
+					report(row{title + suffix, "runs/s", ours, "River", peer, target, higherIsBetter})
+					if suffix == "" {
+						report(row{title, "runs/s", ours, "River, promoted by SQL", helped, 0, higherIsBetter})
+					}
 				})
 			}
-			variant("plain", "", 2, func(b *testing.B) []measurement { return startRig(b, s.newDatabase(), s.url).run(w, false) })
-			variant("stored", ", results stored", 1, func(b *testing.B) []measurement { return startRig(b, s.newDatabase(), s.url).run(w, true) })
+			onPostgres := func(storeResults bool) func(*testing.B) []measurement {
+				return func(b *testing.B) []measurement {
+					state := s.newDatabase()
+					b.Cleanup(s.dropLastDatabase)
+					return startRig(b, state, s.url).run(w, storeResults)
+				}
+			}
+			variant("plain", "", 2, onPostgres(false))
+			variant("stored", ", results stored", 1, onPostgres(true))
 			variant("embedded", ", SQLite state", 1, func(b *testing.B) []measurement { return startRig(b, "", s.url).run(w, false) })
 		})
 	}
@@ -36,9 +48,9 @@ func BenchmarkLag(b *testing.B) {
 	} {
 		b.Run(steady.name, func(b *testing.B) {
 			s := startServer(b)
-			peer := peerFigure(func() float64 { return medianOf(b, s.river(steady.work), measurement.lagP99) })
+			peer := peerFigure(func() float64 { return medianOf(b, s.river(steady.work, false), measurement.lagP99) })
 			ours := medianOf(b, startRig(b, s.newDatabase(), s.url).run(steady.work, false), measurement.lagP99)
-			report(row{steady.title, "ms", ours, "River", peer(), 2, lowerIsBetter})
+			report(row{steady.title, "ms", ours, "River", peer, 2, lowerIsBetter})
 		})
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/dustin/go-humanize"
@@ -46,12 +45,11 @@ var rows []row
 
 func report(r row) { rows = append(rows, r) }
 
-// peerFigure measures the peer once, when it is first wanted.
-func peerFigure(measure func() float64) func() float64 {
+func peerFigure(measure func() float64) float64 {
 	if *skipPeer {
-		return math.NaN
+		return math.NaN()
 	}
-	return sync.OnceValue(measure)
+	return measure()
 }
 
 func medianOf[T any](b *testing.B, rounds []T, figure func(T) float64) float64 {

@@ -16,6 +16,9 @@ var (
 // BenchmarkSustained keeps up half of a herd's rate, and looks at each minute's lag and at the tables that runs turn over.
 func BenchmarkSustained(b *testing.B) {
 	const period = 5 * time.Second
+	if *sustainedMinutes < 3 {
+		b.Fatal("-minutes must be at least 3, as the last is compared with the second")
+	}
 	s, rate := startServer(b), *sustainedRate
 	if rate == 0 {
 		b.Run("herd", func(b *testing.B) {
@@ -39,12 +42,14 @@ func BenchmarkSustained(b *testing.B) {
 		r.pauseAll()
 
 		minutes := minutesOf(b, store, first)
+		succeeded := 0
 		for i, m := range minutes {
+			succeeded += m.succeeded
 			b.Logf("minute %d: %d of %d slots succeeded; lag median %.1f ms, p99 %.1f ms; queue and states %.0f MB", i+1, m.succeeded, rate*60, m.median, m.p99, sizes[i])
 		}
 		// The first minute has not yet met a vacuum.
-		title, settled, last := fmt.Sprintf("%d runs/s, minute %d: ", rate, len(minutes)), min(1, len(minutes)-1), len(minutes)-1
-		report(row{title + "slots that succeeded", "", float64(minutes[last].succeeded), "due", float64(rate * 60), 1, higherIsBetter})
+		title, settled, last := fmt.Sprintf("%d runs/s, minute %d: ", rate, len(minutes)), 1, len(minutes)-1
+		report(row{title + "slots that have succeeded", "", float64(succeeded), "due", float64(rate * 60 * len(minutes)), 1, higherIsBetter})
 		report(row{title + "start lag p99", "ms", minutes[last].p99, "minute 2", minutes[settled].p99, 0.8, lowerIsBetter})
 		report(row{title + "queue and states", "MB", sizes[last], "minute 2", sizes[settled], 0.8, lowerIsBetter})
 	})

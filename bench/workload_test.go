@@ -63,10 +63,10 @@ func percentile(durations []time.Duration, p int) time.Duration {
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 // river has the peer do the work, on fresh tables each round.
-func (s *server) river(w workload) (rounds []measurement) {
+func (s *server) river(w workload, promoted bool) (rounds []measurement) {
 	for range *roundCount {
 		offsets, _ := json.Marshal(w)
-		peer := exec.Command("go", "run", ".", "-state", s.newDatabase(), "-source", s.url, "-connections", fmt.Sprint(connections))
+		peer := exec.Command("go", "run", ".", "-state", s.newDatabase(), "-source", s.url, "-connections", fmt.Sprint(connections), fmt.Sprint("-promoted=", promoted))
 		peer.Dir, peer.Stdin, peer.Stderr = "river", bytes.NewReader(offsets), os.Stderr
 		output, err := peer.Output()
 		check(s.b, err)

@@ -1572,6 +1572,7 @@ components:
         updated: {type: integer}
         deleted: {type: integer}
         unchanged: {type: integer}
+        outsideSet: {type: integer, description: "How many of the listed things this `set` did not make, and so will never prune. Absent if none."}
         changes:
           type: array
           items:

@@ -28,6 +28,7 @@ var (
 	connections = flag.Int("connections", 16, "connections to the source")
 	workers     = flag.Int("workers", 1000, "River's MaxWorkers")
 	poll        = flag.Duration("poll", 2*time.Millisecond, "River's fetch cooldown and poll interval")
+	promoted    = flag.Bool("promoted", false, "make the jobs available by SQL beforehand, which River itself does only five seconds ahead")
 	gcPercent   = flag.Int("gogc", 800, "GOGC")
 )
 
@@ -66,7 +67,7 @@ func measure(ctx context.Context, offsets []time.Duration) (*measurement, error)
 	if err := errors.Join(stateErr, sourceErr); err != nil {
 		return nil, err
 	}
-	const insertionPerJob = 40 * time.Microsecond
+	const insertionPerJob = 60 * time.Microsecond
 	first := time.Now().Add(warmUp + 2*time.Second + time.Duration(len(offsets))*insertionPerJob).Truncate(time.Second)
 	measured := &measurement{Lags: make([]time.Duration, len(offsets))}
 	var unfinished sync.WaitGroup
@@ -87,6 +88,9 @@ func measure(ctx context.Context, offsets []time.Duration) (*measurement, error)
 		jobs[i] = river.InsertManyParams{Args: query{i}, InsertOpts: &river.InsertOpts{ScheduledAt: first.Add(offset)}}
 	}
 	_, insertErr := client.InsertManyFast(ctx, jobs)
+	if *promoted && insertErr == nil {
+		_, insertErr = state.Exec(ctx, "UPDATE river_job SET state = 'available'") // none is fetched before its time
+	}
 	_, vacuumErr := state.Exec(ctx, "VACUUM ANALYZE")
 	_, checkpointErr := state.Exec(ctx, "CHECKPOINT")
 	if err := errors.Join(insertErr, vacuumErr, checkpointErr); err != nil {

@@ -42,7 +42,13 @@ func (p *pool) borrow(ctx context.Context, source *schedule.Source) (giveBack fu
 			b.source.borrowers--
 		}
 	})
-	return func() { p.with(func() { b.source.running-- }) }, ok
+	return func() {
+		p.with(func() {
+			if b.source.running--; p.backlog {
+				p.hungry.ring()
+			}
+		})
+	}, ok
 }
 
 // lend gives free permits to the steps that have waited longest.

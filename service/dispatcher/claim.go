@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,10 +36,19 @@ type claimState struct {
 func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 	ready, stop := d.Signals.Listen(schedule.RunsReady)
 	defer stop()
-	// The loop takes the signal that wakes it, and does not tell the pass.
-	stillReady, stopStill := d.Signals.Listen(schedule.RunsReady)
-	defer stopStill()
-	loop{name: "claim", every: claimEvery, wake: d.pool.hungry, signal: ready, pass: func(ctx context.Context) (bool, error) {
+	// A signal goes through this, since the loop would not tell the pass what woke it.
+	var storeHasRuns atomic.Bool
+	go func() {
+		for ctx.Err() == nil {
+			select {
+			case <-ready:
+				storeHasRuns.Store(true)
+				d.pool.hungry.ring()
+			case <-ctx.Done():
+			}
+		}
+	}()
+	loop{name: "claim", every: claimEvery, wake: d.pool.hungry, pass: func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, d.Lease/2)
 		defer cancel()
 		if !mayTake || d.reports.length() >= maxUnrecorded {
@@ -46,9 +56,7 @@ func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 		}
 		began := time.Now()
 		defer func() { d.reserve.setAlarm(d.claiming.foresight.through, began.Add(quickestBeat)) }()
-		select {
-		case <-stillReady:
-		default:
+		if !storeHasRuns.Swap(false) {
 			if done, err := d.claimForeseen(ctx); done {
 				return false, err
 			}
@@ -92,7 +100,7 @@ type claimPass struct {
 	claimed     map[*lineShare][]*job
 	fromReserve []*schedule.Run
 	foresight   foresight
-	// expected counts the reserved runs that each line has due, or soon will.
+	// expected is how many runs each foreseen line may soon have at once.
 	expected map[schedule.Line]int
 	// again is set if workers may have been left idle that another line could use.
 	again bool
@@ -108,7 +116,7 @@ func (p *claimPass) run(ctx context.Context, tx schedule.Store, mayTake bool) (e
 		}
 		// Deferred, as a line of the reserve is done with once this pass has emptied it.
 		defer func() {
-			more := p.claiming.after != nil || p.reserve.hasDue() || slices.ContainsFunc(offers, func(o offer) bool { return !o.reserved })
+			more := p.claiming.after != nil || p.reserve.hasDue() || slices.ContainsFunc(offers, isStored)
 			p.pool.with(func() { p.pool.backlog = more })
 		}()
 	}
@@ -162,17 +170,10 @@ func (p *claimPass) offers(ctx context.Context, tx schedule.Store) ([]offer, err
 			backlog = append(backlog, b)
 		}
 	}
-	lines := mapped(backlog, func(b schedule.Backlog) schedule.Line { return b.Line })
-	if wholeBacklog && len(inStore) == 0 {
-		p.expected = p.reserve.expected(p.foresight.through)
-		lines = slices.Collect(maps.Keys(p.expected))
-	}
-	known, err := p.lookUp(ctx, tx, lines)
+	expected := p.reserve.expected(p.foresight.through)
+	known, err := p.lookUp(ctx, tx, slices.AppendSeq(slices.Collect(maps.Keys(inStore)), maps.Keys(expected)))
 	if err != nil {
 		return nil, err
-	}
-	if p.expected != nil {
-		p.foresight.offers = known
 	}
 	var offers []offer
 	for _, b := range backlog {
@@ -183,8 +184,13 @@ func (p *claimPass) offers(ctx context.Context, tx schedule.Store) ([]offer, err
 			p.unreserve(b.Line)
 		}
 	}
+	if wholeBacklog && p.claiming.after == nil && !slices.ContainsFunc(offers, isStored) {
+		p.foresight.offers, p.expected = known, expected
+	}
 	return offers, nil
 }
+
+func isStored(o offer) bool { return !o.reserved }
 
 // lookUp finds what the lines need to run from the reserve, leaving out those of suspended tenants.
 func (d *Dispatcher) lookUp(ctx context.Context, tx schedule.Store, lines []schedule.Line) (map[schedule.Line]offer, error) {

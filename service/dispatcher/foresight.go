@@ -16,6 +16,8 @@ const (
 	lookBefore = 50 * time.Millisecond
 	// quickestBeat keeps slots that are microseconds apart from each having a trip to the store.
 	quickestBeat = time.Millisecond
+	// together is how close slots must be for their runs to need a permit each.
+	together = 20 * time.Millisecond
 )
 
 // foresight is what a claim has done for the reserved runs that are about to come: it has looked up their
@@ -79,6 +81,9 @@ func (p *claimPass) confirmReserved(ctx context.Context, tx schedule.Store, runs
 	anyRevoked, err := tx.AnyRevoked(ctx, earliest.ScheduledAt, latest.ScheduledAt)
 	if err == nil && (anyRevoked || p.began.Sub(earliest.ScheduledAt) > schedule.RevocationsKeptFor) {
 		changed, err = tx.ChangedClaims(ctx, claimsOf(p.fromReserve))
+	}
+	if len(changed) > 0 && p.reserve.hasDue() {
+		p.pool.hungry.ring() // those that were lost will not end, and so will not bring on the next claim
 	}
 	for _, run := range p.fromReserve {
 		if _, lost := changed[run.ID]; !lost {

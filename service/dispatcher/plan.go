@@ -91,9 +91,11 @@ func (s *shares) grant(permits map[schedule.SourceKey]int) {
 
 // shortOfPermits reports whether something waits for a permit that the node could get.
 func (s *shares) shortOfPermits() bool {
-	return len(s.borrowers) > 0 || slices.ContainsFunc(s.waiting, func(line *lineShare) bool {
-		return line.source.running >= line.source.permits && line.source.permits < obtainable(line.source)
-	})
+	short := func(source *sourceShare) bool {
+		return source.running >= source.permits && source.permits < obtainable(source)
+	}
+	return slices.ContainsFunc(s.borrowers, func(b *borrower) bool { return short(b.source) }) ||
+		slices.ContainsFunc(s.waiting, func(line *lineShare) bool { return short(line.source) })
 }
 
 // forgetIdle drops the shares that hold nothing, once there are enough to matter.

@@ -138,18 +138,24 @@ func (r *reserve) wantsLook(now time.Time) bool {
 	return len(r.slots) > 0 && r.slots[0].After(r.lookedThrough) && r.slots[0].Sub(now) <= lookBefore
 }
 
-// expected counts each line's runs that are due, or will be by a time.
+// expected returns how many runs each line may have at once by a time: those that are due, and the most that come together.
 func (r *reserve) expected(through time.Time) map[schedule.Line]int {
+	type burst struct {
+		line schedule.Line
+		at   time.Time
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	counts := map[schedule.Line]int{}
-	for line, runs := range r.due {
-		counts[line] = len(runs)
-	}
+	bursts, counts := map[burst]int{}, map[schedule.Line]int{}
 	for i := 0; i < len(r.slots) && !r.slots[i].After(through); i++ {
 		for _, runs := range r.coming[r.slots[i]] {
-			counts[runs[0].Line] += len(runs)
+			b := burst{runs[0].Line, r.slots[i].Truncate(together)}
+			bursts[b] += len(runs)
+			counts[b.line] = max(counts[b.line], bursts[b])
 		}
+	}
+	for line, runs := range r.due {
+		counts[line] += len(runs)
 	}
 	return counts
 }

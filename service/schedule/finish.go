@@ -112,7 +112,7 @@ func (c *Changes) afterFailedAttempt(s *Schedule, run *Run, outcome Outcome) {
 	case run.failedAttempts() > policy.MaxRetries:
 		giveUp("")
 	case failure.Kind == Permanent:
-		giveUp("a retry would meet the same error")
+		giveUp("it was not retried, as that would meet the same error")
 	case bar != "":
 		giveUp(bar)
 	default:

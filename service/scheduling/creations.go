@@ -3,6 +3,7 @@ package scheduling
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -15,18 +16,22 @@ const (
 	maxGroup       = 256
 	maxGroupedBody = 16 << 10
 	// groupPatience is how long a group may take, as one tenant's locks must not hold up another's requests.
-	groupPatience = 250 * time.Millisecond
+	groupPatience = 100 * time.Millisecond
+	// aloneFor is how long the tenants of a group that failed go singly, so that none can keep spoiling groups.
+	aloneFor = 2 * time.Second
 )
 
 // creations lets requests for new schedules that arrive together share a transaction, which costs far more than a row.
 // A group is whatever is waiting, so a lone request waits for nothing.
 type creations struct {
-	mu      sync.Mutex
-	waiting []*creation
-	busy    bool
+	mu         sync.Mutex
+	waiting    []*creation
+	busy       bool
+	aloneUntil map[schedule.TenantID]time.Time
 }
 
 type creation struct {
+	ctx    context.Context
 	caller schedule.Caller
 	draft  *Draft
 	// done gives nil once the schedule is saved, errAlone if it surely was not, or why that is not known.
@@ -39,8 +44,8 @@ type creation struct {
 var errAlone = errors.New("it cannot share a transaction")
 
 // createInGroup saves a schedule that needs no lock.
-func (s *Service) createInGroup(caller schedule.Caller, body []byte) (ScheduleView, error) {
-	if s.inTransaction || len(body) > maxGroupedBody || caller.Require(schedule.Editor) != nil {
+func (s *Service) createInGroup(ctx context.Context, caller schedule.Caller, body []byte) (ScheduleView, error) {
+	if s.inTransaction || len(body) > maxGroupedBody || caller.Require(schedule.Editor) != nil || s.creations.goesAlone(caller.Tenant) {
 		return ScheduleView{}, errAlone
 	}
 	var bad schedule.FieldErrors
@@ -48,7 +53,7 @@ func (s *Service) createInGroup(caller schedule.Caller, body []byte) (ScheduleVi
 	if err != nil || len(bad) > 0 || draft.SavedQueryID != "" || draft.WorkflowName != "" {
 		return ScheduleView{}, errAlone
 	}
-	c := &creation{caller: caller, draft: draft, done: make(chan error, 1)}
+	c := &creation{ctx: ctx, caller: caller, draft: draft, done: make(chan error, 1)}
 	if s.creations.join(c) {
 		go s.saveGroups()
 	}
@@ -56,6 +61,22 @@ func (s *Service) createInGroup(caller schedule.Caller, body []byte) (ScheduleVi
 		return ScheduleView{}, err
 	}
 	return c.builder.viewSaved(c.created), nil
+}
+
+func (cs *creations) goesAlone(tenant schedule.TenantID) bool {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return time.Now().Before(cs.aloneUntil[tenant])
+}
+
+func (cs *creations) breakUp(group []*creation) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	now := time.Now()
+	maps.DeleteFunc(cs.aloneUntil, func(_ schedule.TenantID, until time.Time) bool { return until.Before(now) })
+	for _, c := range group {
+		cs.aloneUntil[c.caller.Tenant] = now.Add(aloneFor)
+	}
 }
 
 // join reports whether nobody is saving groups yet.
@@ -77,6 +98,9 @@ func (cs *creations) next() (group []*creation) {
 func (s *Service) saveGroups() {
 	for group := s.creations.next(); len(group) > 0; group = s.creations.next() {
 		err := s.saveGroup(group)
+		if err != nil {
+			s.creations.breakUp(group)
+		}
 		for _, c := range group {
 			// Only a lost commit leaves the outcome in doubt.
 			if c.created == nil || err != nil && schedule.CodeOf(err) != schedule.Unavailable {
@@ -134,7 +158,7 @@ func (s *Service) saveGroup(group []*creation) (err error) {
 func (c *creation) create(changes *schedule.Changes) {
 	b := c.builder
 	owner, err := b.owner(c.caller, c.draft.Owner)
-	if err != nil || b.tenant.Suspended {
+	if err != nil || c.ctx.Err() != nil || b.tenant.Suspended || b.tenant.Room(b.Limits.Tenant).Schedules <= 0 {
 		return
 	}
 	if definition, err := b.definition(c.draft, owner); err == nil {

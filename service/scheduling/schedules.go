@@ -15,7 +15,7 @@ import (
 
 // CreateSchedule saves a new schedule, without contacting its engine.
 func (s *Service) CreateSchedule(ctx context.Context, caller schedule.Caller, body []byte) (ScheduleView, error) {
-	if view, err := s.createInGroup(caller, body); !errors.Is(err, errAlone) {
+	if view, err := s.createInGroup(ctx, caller, body); !errors.Is(err, errAlone) {
 		return view, err
 	}
 	var created *schedule.Schedule

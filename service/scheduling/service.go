@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -46,7 +47,7 @@ type userKey struct {
 // New returns a service.
 func New(config Config) *Service {
 	knownUsers, _ := lru.New[userKey, string](10_000) // only a size below 1 is an error
-	return &Service{Config: config, knownUsers: knownUsers, turns: newTurns(), creations: &creations{}, trials: &trialCounts{running: map[schedule.TenantID]int{}}}
+	return &Service{Config: config, knownUsers: knownUsers, turns: newTurns(), creations: &creations{aloneUntil: map[schedule.TenantID]time.Time{}}, trials: &trialCounts{running: map[schedule.TenantID]int{}}}
 }
 
 // Recognize notes a caller's mail address and claims, so that a schedule can later be handed to them.
