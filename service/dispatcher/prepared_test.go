@@ -107,7 +107,7 @@ func TestRunsThatWereTakenBackDoNotHoldUpTheRest(t *testing.T) {
 	scenario(t, func(c *cluster) {
 		c.start()
 		const moreThanOneClaim = 4100
-		c.check(c.api().Apply(t.Context(), func(_ schedule.Store, changes *schedule.Changes) error {
+		c.check(c.api().Apply(c.t.Context(), func(_ schedule.Store, changes *schedule.Changes) error {
 			definition := schedule.Definition{
 				Owner: operator(acme).User, Statement: schedule.Statement{SQL: "SELECT 1", Engine: schedule.DuckDB, Access: schedule.Read},
 				Timing: schedule.Timing{Type: schedule.Interval, Zone: "UTC", IntervalSeconds: 3600, Anchor: c.epoch.Add(10 * second)},
@@ -120,7 +120,7 @@ func TestRunsThatWereTakenBackDoNotHoldUpTheRest(t *testing.T) {
 		}))
 		report := c.create("report", nil, every(10*second))
 		c.runTo(5 * second)
-		must(c.api().Bulk(t.Context(), operator(acme), fields{"action": "pause", "filter": fields{"q": "paused"}}.json()))
+		must(c.api().Bulk(c.t.Context(), operator(acme), fields{"action": "pause", "filter": fields{"q": "paused"}}.json()))
 		c.runTo(12 * second)
 		equal(c, "statements", len(report.sent()), 1)
 		c.wantBetween("the start", report.sent()[0].sent.Sub(c.epoch), 10*second, 10*second+10*ms)
