@@ -23,7 +23,7 @@ var extensions = []string{".yaml", ".yml", ".json"}
 
 // listFiles returns a path or, for a folder, the YAML and JSON files at any depth in it. It also returns the folder of them all.
 func listFiles(path string) (files []string, folder string, err error) {
-	if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
+	if info, _ := os.Stat(path); path == Stdin || info == nil || !info.IsDir() { // reading it will say what is wrong
 		return []string{filepath.Clean(path)}, filepath.Dir(path), nil
 	}
 	if files, err = filesUnder(path); err == nil && len(files) == 0 {

@@ -32,7 +32,7 @@ func (s *Service) Export(ctx context.Context, caller schedule.Caller, format man
 		if err != nil {
 			return err
 		}
-		if startsOnDemand(found) {
+		if isOnDemand(found) { // a start makes it again anywhere
 			continue
 		}
 		file, err := e.portable(found, caller.User.ID)
@@ -49,11 +49,6 @@ func (s *Service) Export(ctx context.Context, caller schedule.Caller, format man
 		}
 	}
 	return w.Close()
-}
-
-// startsOnDemand holds for a schedule that [Service.StartWorkflow] made, and would make again anywhere.
-func startsOnDemand(s *schedule.Schedule) bool {
-	return strings.HasPrefix(s.Name, schedule.OnDemandPrefix) && s.Statement.WorkflowChoice.Version != 0 && s.Status != schedule.Active
 }
 
 // every yields all of a list, a page at a time.

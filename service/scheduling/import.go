@@ -149,6 +149,7 @@ func (p *planner) plan(lists manifest.Lists) {
 func (p *planner) list(member schedule.Member) {
 	if p.Set != "" && !p.unlisted[member] {
 		p.released = append(p.released, member)
+		p.report.OutsideSet++
 	}
 	delete(p.unlisted, member)
 }

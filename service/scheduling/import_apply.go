@@ -92,7 +92,7 @@ func (a *applier) saveShared() error {
 
 func (a *applier) removeShared() error {
 	for _, shelf := range a.shelves.all() {
-		if err := shelf.remove(a.outer); err != nil {
+		if err := shelf.remove(a); err != nil {
 			return err
 		}
 	}

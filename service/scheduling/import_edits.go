@@ -83,22 +83,21 @@ func (p *planner) pruneSchedules() {
 			ids = append(ids, uuid.MustParse(id))
 		}
 	}
-	var unlisted []*schedule.Schedule
+	first := len(p.report.Changes)
 	for batch := range slices.Chunk(ids, importBatch) {
-		found, err := p.tx.SchedulesAmong(p.ctx, p.tenant.ID, batch)
+		unlisted, err := p.tx.SchedulesAmong(p.ctx, p.tenant.ID, batch)
 		if p.refused("prune", err) {
 			return
 		}
-		unlisted = append(unlisted, found...)
-	}
-	slices.SortFunc(unlisted, func(a, b *schedule.Schedule) int { return strings.Compare(a.Name, b.Name) })
-	for _, s := range unlisted {
-		if p.refused("prune", mayChange(p.change.caller, s.Owner.ID, fmt.Sprintf("schedule %q", s.Name))) {
-			return
+		for _, s := range unlisted {
+			if p.refused("prune", mayChange(p.change.caller, s.Owner.ID, fmt.Sprintf("schedule %q", s.Name))) {
+				return
+			}
+			p.seen[s.ID], p.edits[s.ID] = s.Revision, &plannedSchedule{}
+			p.report.add(ImportDeletes, scheduleKind, s.Name)
 		}
-		p.seen[s.ID], p.edits[s.ID] = s.Revision, &plannedSchedule{}
-		p.report.add(ImportDeletes, scheduleKind, s.Name)
 	}
+	slices.SortFunc(p.report.Changes[first:], func(a, b *ImportChange) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // planFollower revises a schedule that is not in the document, but runs something that the document changes.

@@ -88,8 +88,8 @@ func (savedQueryKind) Write(c *change, _, q *schedule.SavedQuery) error {
 	return c.tx.SaveSavedQuery(c.ctx, q)
 }
 
-func (savedQueryKind) Delete(c *change, q *schedule.SavedQuery) error {
-	return c.tx.DeleteSavedQuery(c.ctx, q.Tenant, q.ID)
+func (savedQueryKind) Delete(a *applier, q *schedule.SavedQuery) error {
+	return a.outer.tx.DeleteSavedQuery(a.outer.ctx, q.Tenant, q.ID)
 }
 
 type calendarKind struct{}
@@ -148,8 +148,8 @@ func (calendarKind) Write(c *change, stored, calendar *schedule.Calendar) error 
 	return c.tx.UpdateCalendar(c.ctx, calendar)
 }
 
-func (calendarKind) Delete(c *change, calendar *schedule.Calendar) error {
-	return c.tx.DeleteCalendar(c.ctx, calendar.Tenant, calendar.Name)
+func (calendarKind) Delete(a *applier, calendar *schedule.Calendar) error {
+	return a.outer.tx.DeleteCalendar(a.outer.ctx, calendar.Tenant, calendar.Name)
 }
 
 // recaseMember is for a field that its draft keeps as JSON, where [input.Recase] does not look.

@@ -9,12 +9,14 @@ import (
 
 // ImportReport says what an import did or, in a dry run, would do.
 type ImportReport struct {
-	DryRun    bool            `json:"dryRun"`
-	Created   int             `json:"created"`
-	Updated   int             `json:"updated"`
-	Deleted   int             `json:"deleted"`
-	Unchanged int             `json:"unchanged"`
-	Changes   []*ImportChange `json:"changes"`
+	DryRun    bool `json:"dryRun"`
+	Created   int  `json:"created"`
+	Updated   int  `json:"updated"`
+	Deleted   int  `json:"deleted"`
+	Unchanged int  `json:"unchanged"`
+	// OutsideSet counts the listed things that the named set did not make, and so will never prune.
+	OutsideSet int             `json:"outsideSet,omitempty"`
+	Changes    []*ImportChange `json:"changes"`
 }
 
 // ImportAction is what an import does to one thing.

@@ -30,7 +30,7 @@ type sharedKind[T any] interface {
 	// Lock reads a thing again, and keeps others from changing it.
 	Lock(c *change, thing *T, toChange bool) (*T, error)
 	Write(c *change, stored, planned *T) error
-	Delete(c *change, thing *T) error
+	Delete(a *applier, thing *T) error
 }
 
 type sharedFacts struct {
@@ -69,7 +69,7 @@ type anyShelf interface {
 	plan(p *planner, lists manifest.Lists)
 	planUsers(p *planner)
 	save(a *applier) error
-	remove(c *change) error
+	remove(a *applier) error
 }
 
 func newShelf[T any](kind sharedKind[T], section manifest.Section, noun string) *shelf[T] {
@@ -272,10 +272,10 @@ func (s *shelf[T]) hold(a *applier, entry *shelved[T]) error {
 	return err
 }
 
-func (s *shelf[T]) remove(c *change) error {
+func (s *shelf[T]) remove(a *applier) error {
 	for _, entry := range s.inOrder() {
 		if entry.planned == nil {
-			if err := s.Delete(c, entry.stored); err != nil {
+			if err := s.Delete(a, entry.stored); err != nil {
 				return err
 			}
 		}

@@ -78,14 +78,21 @@ func TestImportThatIsOvertakenAppliesNothing(t *testing.T) {
 	})
 }
 
-func TestExportLeavesOutWhatAStartMade(t *testing.T) {
+func TestWhatAStartMadeIsNotExportedAndGoesWithItsWorkflow(t *testing.T) {
 	inBothYards(t, func(y yard) {
-		y.check(y.plan("ann", waits, scheduling.ImportOptions{})())
+		y.check(y.plan("ann", waits, scheduling.ImportOptions{Set: "s"})())
 		before := y.export()
 		w, err := y.Workflow(y.t.Context(), y.viewer, "w", scheduling.WorkflowSearch{})
 		y.check(err)
-		_, err = y.StartWorkflow(y.t.Context(), editor("ann"), w, nil, scheduling.Draft{})
+		run, err := y.StartWorkflow(y.t.Context(), editor("ann"), w, nil, scheduling.Draft{})
 		y.check(err)
 		same(y, "the export", y.export(), before)
+
+		prune := func() error { return y.plan("ann", "workflows: []", scheduling.ImportOptions{Set: "s", Prune: true})() }
+		same(y, "a prune during the run", schedule.CodeOf(prune()), schedule.Conflict)
+		_, err = y.CancelExecution(y.t.Context(), editor("ann"), run.ID, nil)
+		y.check(err)
+		y.check(prune())
+		same(y, "the export", y.export(), "schedules: []\n")
 	})
 }

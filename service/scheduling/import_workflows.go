@@ -147,8 +147,15 @@ func (k workflowKind) Followed(_, revised *schedule.Workflow) *sharedEdit {
 	return &all
 }
 
+// Users leaves out the schedules of its starts, which are deleted with it.
 func (workflowKind) Users(c *change, w *schedule.Workflow) schedules {
-	return everySchedule(c.ctx, c.tx, w.Tenant, schedule.Filter{Workflow: w.ID})
+	return func(yield func(*schedule.Schedule, error) bool) {
+		for user, err := range everySchedule(c.ctx, c.tx, w.Tenant, schedule.Filter{Workflow: w.ID}) {
+			if (err != nil || !isOnDemand(user)) && !yield(user, err) {
+				return
+			}
+		}
+	}
 }
 
 func (workflowKind) Lock(c *change, w *schedule.Workflow, toChange bool) (*schedule.Workflow, error) {
@@ -167,6 +174,6 @@ func (k workflowKind) Write(c *change, _, w *schedule.Workflow) error {
 	return nil
 }
 
-func (workflowKind) Delete(c *change, w *schedule.Workflow) error {
-	return c.tx.DeleteWorkflow(c.ctx, w.Tenant, w.ID)
+func (workflowKind) Delete(a *applier, w *schedule.Workflow) error {
+	return a.outer.deleteWorkflow(a.ledger, w)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -64,8 +65,15 @@ func (f *importFlags) send(s *session, morePaths []string) (report scheduling.Im
 	if report, err = fetch[scheduling.ImportReport](s, call); err != nil {
 		return report, placed(bundle, err)
 	}
+	if f.Prune && report.OutsideSet > 0 {
+		defer s.note("The set %s did not make %s of these, so --prune will never delete them. If you drop or rename one, delete the old one by hand.",
+			f.Set, number(report.OutsideSet).text)
+	}
 	return report, show(s.printer, report, func() { s.importReport(report) })
 }
+
+// plainName is safe to quote: it is unlike a secret that was given in place of a name.
+var plainName = regexp.MustCompile(`^([A-Z_]+|[a-z_]+)\d?$`)
 
 func (f *importFlags) load(s *session, paths []string) (*manifest.Bundle, error) {
 	if len(paths) == 0 {
@@ -75,6 +83,8 @@ func (f *importFlags) load(s *session, paths []string) (*manifest.Bundle, error)
 	for _, assignment := range f.assignments {
 		if value, set := os.LookupEnv(assignment); set {
 			assignment += "=" + value
+		} else if plainName.MatchString(assignment) {
+			return nil, fmt.Errorf("--var %s: it is not set in the environment; set it, or write --var %[1]s=VALUE", assignment)
 		}
 		if err := variables.Assign(assignment); err != nil {
 			return nil, fmt.Errorf("--var: %w; or the name of an environment variable that is set", err)
