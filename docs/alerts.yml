@@ -10,6 +10,13 @@ groups:
         annotations:
           summary: No qsched node answers, so no schedule is running.
 
+      - alert: QschedNodeDown
+        expr: up{job="qsched"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+
       - alert: QschedStoreUnreachable
         expr: qsched_store_up == 0
         for: 2m

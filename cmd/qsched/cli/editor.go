@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 
 	"golang.org/x/term"
 
@@ -18,6 +19,14 @@ import (
 
 const editorNote = "# Save and quit to send this. Quit without saving, or empty the file, to change nothing.\n"
 
+// revisionNote keeps a file that is sent later from undoing what others have changed since.
+const revisionNote = "# This is an edit of revision %d. Remove this line to let it replace a later one.\n"
+
+var notedRevision = regexp.MustCompile(`(?m)^# This is an edit of revision (\d+)\.`)
+
+// saver sends a schedule's fields. The revision is the one that they were made from, if that is known.
+type saver func(body object, revision string) error
+
 // interactive reports whether there is somebody to ask.
 func (s *session) interactive() bool {
 	file, ok := s.in.(*os.File)
@@ -25,7 +34,7 @@ func (s *session) interactive() bool {
 }
 
 // saveFromEditor removes the file only once it is saved, or holds nothing that was typed. The command is one that takes --file.
-func (s *session) saveFromEditor(draft scheduling.Draft, command string, save func(object) error) error {
+func (s *session) saveFromEditor(draft scheduling.Draft, note, command string, save saver) error {
 	editor := cmp.Or(variable("VISUAL"), variable("EDITOR"))
 	if editor == "" && !s.interactive() {
 		return errors.New("give some flags, or set EDITOR; --help lists them")
@@ -34,7 +43,7 @@ func (s *session) saveFromEditor(draft scheduling.Draft, command string, save fu
 	if err != nil {
 		return err
 	}
-	original = append([]byte(editorNote), original...)
+	original = append([]byte(editorNote+note), original...)
 	file, err := os.CreateTemp("", "qsched-*.yaml")
 	if err != nil {
 		return err
@@ -72,10 +81,10 @@ func (s *session) runEditor(editor, path string) error {
 	return nil
 }
 
-var errOvertaken = errors.New("somebody changed the schedule while you were editing; `qsched show` has their version, which yours would replace")
+var errOvertaken = errors.New("somebody changed the schedule while you were editing; `qsched show` has their version, and the top of your file says how to replace it")
 
 // saveFile leaves refused fields under the names that they have in the file.
-func (s *session) saveFile(path string, save func(object) error) error {
+func (s *session) saveFile(path string, save saver) error {
 	text, err := s.readText(path)
 	if err != nil {
 		return err
@@ -88,7 +97,11 @@ func (s *session) saveFile(path string, save func(object) error) error {
 	if json.Unmarshal(document, &body) != nil || body == nil {
 		return errors.New("the file must hold one schedule's fields, such as name and queryText")
 	}
-	if err = save(body); schedule.CodeOf(err) == schedule.Stale {
+	var revision string
+	if noted := notedRevision.FindStringSubmatch(text); noted != nil {
+		revision = noted[1]
+	}
+	if err = save(body, revision); schedule.CodeOf(err) == schedule.Stale {
 		return errOvertaken
 	}
 	return listFields(err, func(field string) string { return field })

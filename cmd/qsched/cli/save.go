@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 
@@ -23,12 +24,12 @@ With no flags, it opens $EDITOR, where every field of the API can be set.`,
 	}
 	flags := a.addDraftFlags(command)
 	return a.calling(command, func(s *session, args []string) error {
-		create := func(body object) error { return s.save("Created", post("/schedules", encode(body)), 0) }
-		createNamed := func(body object) error {
+		create := func(body object, _ string) error { return s.save("Created", post("/schedules", encode(body)), 0) }
+		createNamed := func(body object, _ string) error {
 			if len(args) > 0 {
 				body["name"] = encode(args[0])
 			}
-			return create(body)
+			return create(body, "")
 		}
 		body, err := flags.fields(s)
 		switch {
@@ -39,13 +40,13 @@ With no flags, it opens $EDITOR, where every field of the API can be set.`,
 		case len(body) == 0:
 			starter := scheduling.Draft{Name: first(args)}
 			starter.QueryText, starter.CronExpression, starter.Timezone = "SELECT 1", "0 6 * * *", "UTC"
-			return s.saveFromEditor(starter, "create", create)
+			return s.saveFromEditor(starter, "", "create", create)
 		case !body.has("queryText", "savedQueryId", "workflowName"):
 			return errors.New("say what runs, with --sql, --sql-file, --saved-query or --workflow")
 		case !body.has("cronExpression", "intervalSeconds", "intervalMs", "scheduleType"):
 			return errors.New("say when it runs, with --cron, --every, --at or --repeat")
 		default:
-			return createNamed(body)
+			return createNamed(body, "")
 		}
 	})
 }
@@ -73,19 +74,21 @@ With no flags, it opens the whole schedule in $EDITOR. If the save is refused, w
 			return err
 		}
 		edit := request{method: http.MethodPut, path: schedulePath(old.ID)}
-		save := func(body object) error {
-			edit.body = encode(body)
+		save := func(body object, revision string) error {
+			edit.body, edit.header = encode(body), nil
+			if revision != "" {
+				edit.header = http.Header{"If-Match": {strconv.Quote(revision)}}
+			}
 			return s.save("Saved", edit, old.Revision)
 		}
 		switch {
 		case flags.file != "":
 			return s.saveFile(flags.file, save)
 		case len(body) == 0:
-			edit.header = http.Header{"If-Match": {strconv.Quote(strconv.Itoa(old.Revision))}}
-			return s.saveFromEditor(old.Draft, "edit "+old.ID.String(), save)
+			return s.saveFromEditor(old.Draft, fmt.Sprintf(revisionNote, old.Revision), "edit "+old.ID.String(), save)
 		default:
 			edit.method = http.MethodPatch
-			return save(body)
+			return save(body, "")
 		}
 	})
 }
