@@ -22,6 +22,9 @@ func (s *session) reportOn(e scheduling.ExecutionView) (report, error) {
 	for {
 		page, err := fetch[scheduling.StepsView](s, steps)
 		r.Steps, r.Outputs, r.OutputsWithheld = append(r.Steps, page.Items...), page.Outputs, page.OutputsWithheld
+		if string(r.Outputs) == "{}" {
+			r.Outputs = nil
+		}
 		if page.NextCursor == nil {
 			return r, err
 		}
