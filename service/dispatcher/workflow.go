@@ -17,8 +17,8 @@ func (d *Dispatcher) advance(ctx context.Context, j *job) (schedule.Outcome, *sc
 		attempt.StartedAt = schedule.Now()
 	}
 	host := &stepHost{Dispatcher: d, job: j, attempt: attempt}
-	if host.Record() != nil {
-		return schedule.Outcome{}, nil
+	if failure := host.Record(); failure != nil {
+		return schedule.Outcome{}, failure // not having started, it is handed back
 	}
 	run := *j.run
 	run.StartedAt = cmp.Or(run.StartedAt, attempt.StartedAt)
