@@ -23,7 +23,7 @@ const sqliteReaders = 4
 // OpenSQLite opens or creates a SQLite database and brings its schema up to date.
 // The caller must see to it that no other process has the file open.
 func OpenSQLite(ctx context.Context, path string) (*Store, error) {
-	writer := openSQLitePool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "cache_size(-65536)")
+	writer := openSQLitePool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "cache_size(-262144)", "wal_autocheckpoint(16384)")
 	if err := migrations.SQLite(ctx, writer.DB); err != nil {
 		writer.Close()
 		return nil, err

@@ -17,8 +17,8 @@ func (d *Dispatcher) advance(ctx context.Context, j *job) (schedule.Outcome, *sc
 		attempt.StartedAt = schedule.Now()
 	}
 	host := &stepHost{Dispatcher: d, job: j, attempt: attempt}
-	if failure := host.Record(); failure != nil {
-		return schedule.Outcome{}, failure // not having started, it is handed back
+	if begun := host.Record() == nil; !begun {
+		return schedule.Outcome{}, nil // it is handed back
 	}
 	run := *j.run
 	run.StartedAt = cmp.Or(run.StartedAt, attempt.StartedAt)
