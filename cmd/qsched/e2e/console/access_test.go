@@ -126,12 +126,12 @@ func TestAccessTableHasEveryRoute(t *testing.T) {
 
 // furnish gives a tenant one of everything, and returns the ids by the first segment of their paths.
 func furnish(t *testing.T, node *e2e.Node, deadEnd string) map[string]string {
-	api := node.As(t, "acme", "ana", admin)
+	api := node.As(t, "acme", "analyst", admin)
 	made := func(path string, body e2e.Object) string {
 		return api.Post(path, body).Want(http.StatusCreated).Text("id")
 	}
 	report := api.Create(e2e.Object{
-		"name": private, "queryText": "SELECT 'cell ' || 6 * 7", "cronExpression": "0 0 1 1 *", "notifyOnSuccess": true, "notificationEmails": "ana@example.com",
+		"name": private, "queryText": "SELECT 'cell ' || 6 * 7", "cronExpression": "0 0 1 1 *", "notifyOnSuccess": true, "notificationEmails": "analyst@example.com",
 	})
 	execution := api.Trigger(report)
 	api.Await(execution, schedule.Success)
@@ -149,14 +149,14 @@ func TestEveryRouteAndCaller(t *testing.T) {
 	t.Parallel()
 	node, deadEnd := e2e.Start(t, e2e.Embedded(t)), closedAddress(t)
 	ids := furnish(t, node, deadEnd)
-	nobody, outsider := anonymous(t, node), signedIn(t, node, "globex", "ana", admin)
+	nobody, outsider := anonymous(t, node), signedIn(t, node, "globex", "analyst", admin)
 	colleague := signedIn(t, node, "acme", "bo", editor)
-	ana := map[schedule.Role]*visitor{}
+	analyst := map[schedule.Role]*visitor{}
 	for role := viewer; role <= operator; role++ {
-		ana[role] = signedIn(t, node, "acme", "ana", role)
+		analyst[role] = signedIn(t, node, "acme", "analyst", role)
 	}
-	ana[schedule.NoRole] = anonymous(t, node)
-	ana[schedule.NoRole].signIn(sign(t, time.Hour, "guest"), "").want(http.StatusSeeOther)
+	analyst[schedule.NoRole] = anonymous(t, node)
+	analyst[schedule.NoRole].signIn(sign(t, time.Hour, "guest"), "").want(http.StatusSeeOther)
 
 	for _, row := range accessTable {
 		method, pattern, _ := strings.Cut(row.route, " ")
@@ -170,10 +170,10 @@ func TestEveryRouteAndCaller(t *testing.T) {
 		} else {
 			send(nobody).want(http.StatusUnauthorized)
 			for _, header := range []string{"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site", "Origin: https://elsewhere.example", "Origin: null"} {
-				send(ana[operator], header).want(http.StatusForbidden, "another site")
+				send(analyst[operator], header).want(http.StatusForbidden, "another site")
 			}
 		}
-		send(ana[row.least-1]).want(http.StatusForbidden)
+		send(analyst[row.least-1]).want(http.StatusForbidden)
 		if row.owned {
 			send(colleague).want(http.StatusForbidden)
 		}
@@ -183,13 +183,13 @@ func TestEveryRouteAndCaller(t *testing.T) {
 		}
 		equal(t, row.route+" shows another tenant's things", strings.Contains(seen.body, private), false)
 
-		allowed := send(ana[row.least], "Sec-Fetch-Site: same-origin")
+		allowed := send(analyst[row.least], "Sec-Fetch-Site: same-origin")
 		if allowed.status >= http.StatusBadRequest && row.route != "POST /executions/:id/cancel" { // which has ended
 			allowed.want(http.StatusOK)
 		}
 		equal(t, row.route+" has a policy", strings.HasPrefix(allowed.header.Get("Content-Security-Policy"), "default-src 'self';"), true)
 		if row.route == "GET /executions/:id" {
-			send(ana[editor]).want(http.StatusOK, "cell 42")
+			send(analyst[editor]).want(http.StatusOK, "cell 42")
 			equal(t, "a colleague sees the rows", strings.Contains(send(colleague).body+allowed.body, "cell 42"), false)
 		}
 	}
@@ -199,7 +199,7 @@ func TestEveryRouteAndCaller(t *testing.T) {
 func TestUnknownPaths(t *testing.T) {
 	t.Parallel()
 	node := e2e.Start(t, e2e.Embedded(t))
-	v := signedIn(t, node, "acme", "ana", operator)
+	v := signedIn(t, node, "acme", "analyst", operator)
 	for _, page := range []string{"/nope", "/schedules/not-an-id", "/executions/" + schedule.NewID().String(), "/calendars/named/%00"} {
 		v.get(page).want(http.StatusNotFound, "Not on the timetable", "Sign out")
 	}

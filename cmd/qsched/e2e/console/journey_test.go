@@ -28,7 +28,7 @@ func TestInABrowser(t *testing.T) {
 	} {
 		t.Run(scenario.name, func(t *testing.T) {
 			b.t = t
-			api := node.As(t, scenario.name, "ana", operator)
+			api := node.As(t, scenario.name, "analyst", operator)
 			b.visit("/sign-in")
 			b.signIn(api)
 			scenario.run(b, api, node)
@@ -235,7 +235,7 @@ func nothingLost(b *browser, api *e2e.Client, node *e2e.Node) {
 	b.await("[data-field=failureEmails] .error", "is not a mail address")
 	b.awaitCount("[name=failureEmails]:focus[aria-invalid]", 1)
 	isKept("a refusal")
-	b.fill("failureEmails", "ana@example.com")
+	b.fill("failureEmails", "analyst@example.com")
 
 	b.do(chromedp.Reload())
 	b.await("[data-restored]", "It has not been saved")

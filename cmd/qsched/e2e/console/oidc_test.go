@@ -22,7 +22,7 @@ import (
 
 const clientID, clientSecret = "console", "the client's secret"
 
-// provider is an identity provider at which ana is always signed in. It holds its client to PKCE and to single use of a code.
+// provider is an identity provider at which analyst is always signed in. It holds its client to PKCE and to single use of a code.
 type provider struct {
 	*httptest.Server
 	key    ed25519.PrivateKey
@@ -75,7 +75,7 @@ func (p *provider) exchange(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *provider) sign(claims jwt.MapClaims) string {
-	maps.Copy(claims, jwt.MapClaims{"iss": p.URL, "sub": "ana", "tenant_id": "acme", "exp": time.Now().Add(time.Hour).Unix()})
+	maps.Copy(claims, jwt.MapClaims{"iss": p.URL, "sub": "analyst", "tenant_id": "acme", "exp": time.Now().Add(time.Hour).Unix()})
 	token := jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims)
 	token.Header["kid"] = "1"
 	signed, _ := token.SignedString(p.key)

@@ -15,9 +15,9 @@ import (
 	"qsched/scripts/testenv"
 )
 
-// sign makes a token for ana of acme.
+// sign makes a token for analyst of acme.
 func sign(t *testing.T, lifetime time.Duration, roles ...string) string {
-	claims := jwt.MapClaims{"sub": "ana", "tenant_id": "acme", "roles": roles, "exp": time.Now().Add(lifetime).Unix()}
+	claims := jwt.MapClaims{"sub": "analyst", "tenant_id": "acme", "roles": roles, "exp": time.Now().Add(lifetime).Unix()}
 	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(e2e.Secret))
 	must(t, err)
 	return token
@@ -135,7 +135,7 @@ func TestSessionWorksOnEveryNode(t *testing.T) {
 	settings := e2e.Cluster(t, testenv.Postgres(t), "")
 	first, second := e2e.Start(t, settings), e2e.Start(t, settings)
 	equal(t, "a cluster's link", linkOf(t, first), "")
-	v := signedIn(t, first, "acme", "ana", operator)
+	v := signedIn(t, first, "acme", "analyst", operator)
 	for _, row := range accessTable {
 		if page, ok := strings.CutPrefix(row.route, "GET "); ok && !strings.Contains(page, ":") {
 			v.get(second.URL + page).want(http.StatusOK)
@@ -162,12 +162,12 @@ func (b *browser) closeOtherTab() {
 
 func anotherTab(b *browser, api *e2e.Client, node *e2e.Node) {
 	b.expectRefusals("401")
-	elsewhere := node.As(b.t, "elsewhere", "ana", operator)
+	elsewhere := node.As(b.t, "elsewhere", "analyst", operator)
 	b.visit("/data-sources/new")
 	b.fill("name", "sales")
 	b.fill("url", "postgres://report:hunter2@"+closedAddress(b.t)+"/sales")
 	b.inAnotherTab("/sign-in", "/sign-in", tokenOf(elsewhere))
-	until[bool](b, `() => other.document.body?.dataset.account === "elsewhere/ana" || null`)
+	until[bool](b, `() => other.document.body?.dataset.account === "elsewhere/analyst" || null`)
 	b.closeOtherTab()
 	b.click("#save")
 	b.await("[data-problem]", "signed in as someone else")
