@@ -60,6 +60,7 @@ func (d *Dispatcher) gather(ctx context.Context, batch []report) []report {
 
 // settle lets go of a batch's jobs if it was recorded. Otherwise it returns the reports to try again:
 // all but the starts that a worker is waiting on, which are refused so that it lets go of its connection.
+// A workflow's steps are tried again, as one that has finished must not be forgotten.
 func (d *Dispatcher) settle(batch []report, recorded bool) (again []report) {
 	var ended []*job
 	for _, r := range batch {
@@ -116,9 +117,6 @@ func (d *Dispatcher) record(ctx context.Context, batch []report) error {
 // recordPrepared records successes without reading anything, on the schedules as the node left them.
 // If any of those has changed, it records none.
 func (d *Dispatcher) recordPrepared(ctx context.Context, batch []report) error {
-	if len(batch) == 0 {
-		return nil
-	}
 	return d.apply(ctx, func(_ schedule.Store, changes *schedule.Changes) error {
 		// The rules work on copies, as the transaction may have to be tried again.
 		schedules, runs := make([]schedule.Schedule, len(batch)), make([]schedule.Run, len(batch))
