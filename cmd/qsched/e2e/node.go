@@ -9,6 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -50,7 +53,7 @@ func Cluster(t testing.TB, postgresURL, redisURL string) Settings {
 	})
 }
 
-// Binary returns the path of qsched, built from this checkout.
+// Binary returns the path of qsched, built from this checkout, with the race detector if the tests have it.
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := build()
@@ -67,11 +70,19 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(filepath.Dir(strings.TrimSpace(string(module))), ".build", filepath.Base(os.Args[0]), "qsched")
-	if output, err := exec.Command("go", "build", "-o", path, "qsched/cmd/qsched").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", fmt.Sprint("-race=", underRace()), "-o", path, "qsched/cmd/qsched").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build qsched: %w\n%s", err, output)
 	}
 	return path, nil
 })
+
+// underRace reports whether the tests were built with the race detector.
+func underRace() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+var raceReport = regexp.MustCompile(`(?s)WARNING: DATA RACE\n.*?(==================|$)`)
 
 // Node is a qsched process. Stop kills it, and Start brings it back on the same address and settings.
 type Node struct {
@@ -80,7 +91,7 @@ type Node struct {
 	log      *syncBuffer
 }
 
-// Start runs qsched serve, and returns when it is ready. Its log is shown if the test fails.
+// Start runs qsched serve, and returns when it is ready. Its log is shown if the test fails, as a race in it does.
 func Start(t testing.TB, settings Settings) *Node {
 	t.Helper()
 	return StartCommand(t, "serve", settings)
@@ -92,6 +103,9 @@ func StartCommand(t testing.TB, command string, settings Settings) *Node {
 	address := fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(t))
 	n := &Node{Settings: settings.With(Settings{"LISTEN": address}), log: &syncBuffer{}}
 	t.Cleanup(func() {
+		for _, report := range raceReport.FindAllString(n.Log(), -1) {
+			t.Errorf("%s reported a race:\n%s", address, report)
+		}
 		if t.Failed() {
 			t.Logf("the end of the log of %s:\n%s", address, tail(n.Log(), 40))
 		}

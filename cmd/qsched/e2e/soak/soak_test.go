@@ -1,0 +1,62 @@
+// Package soak keeps two real nodes under a steady mix of work, to show that they leak nothing and that no slot is lost or doubled.
+//
+// By default it is too short to judge the levels, and only audits. Its full form is:
+//
+//	scripts/test ./cmd/qsched/e2e/soak -run TestSoak -v -timeout 1h -soak 30m
+package soak
+
+import (
+	"cmp"
+	"flag"
+	"sync"
+	"testing"
+	"time"
+
+	"qsched/cmd/qsched/e2e"
+	"qsched/scripts/testenv"
+)
+
+var soak = flag.Duration("soak", 0, "soak for this long, and fail unless the nodes stay level; give at least 10m")
+
+const (
+	briefly = 12 * time.Second
+	// patience bounds each wait. It is long because machines under test are busy.
+	patience = 2 * time.Minute
+)
+
+func TestSoak(t *testing.T) {
+	length, outside := cmp.Or(*soak, briefly), newOutside(t)
+	c := startCluster(t, 2, e2e.Settings{"TRINO_URL": testenv.Trino(t), "RESULTS_URL": testenv.S3(t), "SMTP_URL": outside.mailbox.SMTPURL})
+	site := furnish(t, c, outside)
+	site.series = saveSeries(t, c, outside, length)
+
+	start := time.Now()
+	var users sync.WaitGroup
+	for _, a := range activities {
+		users.Go(func() { t.Run(a.name, func(t *testing.T) { a.repeat(t, site, start.Add(length)) }) })
+	}
+	defer users.Wait()
+	var levels levels
+	if *soak > 0 {
+		for i := range samples {
+			time.Sleep(time.Until(start.Add(length * time.Duration(i) / samples)))
+			levels = append(levels, c.sample(t))
+		}
+	}
+	users.Wait()
+
+	t.Log(audit(t, c, outside, site.series))
+	if *soak > 0 {
+		t.Logf("the median of each fifth of %v:\n%v", length, levels)
+		for _, rise := range levels.rises() {
+			t.Errorf("%v rose from %.0f to %.0f", rise.gauge, rise.from, rise.to)
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
