@@ -45,6 +45,7 @@ require (
 
 require (
 	github.com/go-jose/go-jose/v4 v4.1.8 // indirect
+	github.com/yuin/goldmark v1.8.8 // indirect
 	modernc.org/libquickjs v0.14.0 // indirect
 )
 
