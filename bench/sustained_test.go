@@ -36,7 +36,7 @@ func BenchmarkSustained(b *testing.B) {
 		sizes := make([]float64, *sustainedMinutes)
 		for minute := range sizes {
 			time.Sleep(time.Until(first.Add(time.Duration(minute+1) * time.Minute)))
-			check(b, store.QueryRow(`SELECT (pg_total_relation_size('queue') + pg_total_relation_size('schedule_states')) / 1e6`).Scan(&sizes[minute]))
+			check(b, store.QueryRow(`SELECT (pg_total_relation_size('queue') + pg_total_relation_size('reserved_spans') + pg_total_relation_size('schedule_states')) / 1e6`).Scan(&sizes[minute]))
 		}
 		time.Sleep(period)
 		r.pauseAll()

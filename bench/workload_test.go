@@ -137,7 +137,7 @@ func (r *rig) measure(w workload, first time.Time) measurement {
 	last := first.Add(w[len(w)-1])
 	r.b.Logf("a round starts at %s", first.Format(time.TimeOnly))
 	time.Sleep(time.Until(last.Add(20 * time.Millisecond)))
-	r.awaitRecorded(store)
+	r.awaitRecorded(store, first)
 	recorded := time.Now()
 
 	m := measurement{Elapsed: recorded.Sub(first)}
@@ -161,11 +161,18 @@ func (r *rig) openConnections() {
 	})
 }
 
-// awaitRecorded returns when the store shows no unfinished run. It polls the store itself, as is done for the peer.
-func (r *rig) awaitRecorded(store *sql.DB) {
-	for began, unfinished := time.Now(), true; unfinished; {
+// awaitRecorded returns when the store shows no unfinished run of the round. It polls the store itself, as is done for the peer.
+func (r *rig) awaitRecorded(store *sql.DB, first time.Time) {
+	// An id begins with the millisecond of its making.
+	made := first.Add(-schedule.Lead - time.Second).UnixMilli()
+	unfinished := fmt.Sprintf("%08x-%04x-0000-0000-000000000000", made>>16, made&0xffff)
+	for began := time.Now(); ; {
 		time.Sleep(max(2*time.Millisecond, time.Since(began)/100)) // asking takes the processor from the work
-		check(r.b, store.QueryRow("SELECT (SELECT execution_id FROM queue ORDER BY execution_id DESC LIMIT 1) IS NOT NULL").Scan(&unfinished))
+		err := store.QueryRow("SELECT id FROM executions WHERE id >= $1 AND finished_at IS NULL ORDER BY id LIMIT 1", unfinished).Scan(&unfinished)
+		if errors.Is(err, sql.ErrNoRows) {
+			return
+		}
+		check(r.b, err)
 	}
 }
 

@@ -26,6 +26,7 @@ var (
 	claimColumns = columns[schedule.Claim]{
 		identifier("execution_id", func(c *schedule.Claim) *uuid.UUID { return &c.Execution }),
 		identifier("token", func(c *schedule.Claim) *uuid.UUID { return &c.Token }),
+		identifier("schedule_id", func(c *schedule.Claim) *uuid.UUID { return &c.Schedule }),
 		text("stop_reason", func(c *schedule.Claim) *string { return &c.StopReason }),
 	}
 )
@@ -84,10 +85,11 @@ func (s *Store) ChangedClaims(ctx context.Context, claims []schedule.Claim) (map
 		return changed, nil
 	}
 	return changed, s.transact(ctx, func(tx *Store) error {
-		relation, args := claimColumns[:2].relation(tx, pointers(claims))
-		found, err := claimColumns.read(ctx, tx, `SELECT u.execution_id, q.token, q.stop_reason
+		relation, args := claimColumns[:3].relation(tx, pointers(claims))
+		found, err := claimColumns.read(ctx, tx, `SELECT u.execution_id, q.token, u.schedule_id, q.stop_reason
 			FROM `+relation+` LEFT JOIN queue q ON `+tx.at("q.execution_id", "u.execution_id")+`
-			WHERE q.token IS DISTINCT FROM u.token OR q.stop_reason <> ''`, args...)
+			WHERE q.stop_reason <> '' OR u.token IS DISTINCT FROM coalesce(q.token,
+				(SELECT st.reserved_by FROM schedule_states st WHERE st.id = u.schedule_id AND st.prepared = u.execution_id))`, args...)
 		for _, claim := range found {
 			changed[claim.Execution] = *claim
 		}
@@ -98,12 +100,6 @@ func (s *Store) ChangedClaims(ctx context.Context, claims []schedule.Claim) (map
 // RenewClaims implements [schedule.QueueStore]. It locks no schedule, so it must not wait for a row.
 func (s *Store) RenewClaims(ctx context.Context, claims []schedule.Claim, length time.Duration) ([]uuid.UUID, error) {
 	return s.renew(ctx, claims, length, "FOR UPDATE SKIP LOCKED")
-}
-
-// ClaimReserved implements [schedule.QueueStore].
-func (s *Store) ClaimReserved(ctx context.Context, claims []schedule.Claim, length time.Duration) error {
-	_, err := s.renew(ctx, claims, length, "FOR UPDATE")
-	return err
 }
 
 func (s *Store) renew(ctx context.Context, claims []schedule.Claim, length time.Duration, lock string) (renewed []uuid.UUID, err error) {

@@ -95,6 +95,11 @@ func (h historySearch) parts() (parts []statement) {
 		default:
 			parts = append(parts, h.unfinished(where, status))
 		}
+		if status == schedule.Queued {
+			where = h.inPlace()
+			where.add(isPrepared)
+			parts = append(parts, h.newest(anyExecution, where))
+		}
 	}
 	if h.hasSpan() {
 		parts = append(parts, h.newest(displacedOnes, h.displaced()))

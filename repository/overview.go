@@ -85,8 +85,7 @@ func (v surveyor) findUpcoming(ctx context.Context) (err error) {
 	}
 	// No index may cover what marks a schedule as prepared, but its execution is among the newest.
 	v.found.Prepared, err = v.readSchedules(ctx, selectStates+` WHERE `+v.in("st.id", `SELECT e.schedule_id FROM executions e
-		WHERE e.tenant_id = ? AND e.id > ? AND NOT `+isVisible+` ORDER BY e.id LIMIT ?`),
-		v.tenant, firstIDAt(v.now.Add(-schedule.Lead)), v.now.UnixMicro(), v.limits.Soonest)
+		WHERE e.tenant_id = ? AND `+isPrepared+` ORDER BY e.id LIMIT ?`), v.tenant, v.limits.Soonest)
 	if err != nil {
 		return err
 	}

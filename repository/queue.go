@@ -64,6 +64,11 @@ func (s *Store) Runs(ctx context.Context, executions []uuid.UUID) ([]*schedule.R
 // LockRun implements [schedule.QueueStore].
 func (s *Store) LockRun(ctx context.Context, execution uuid.UUID) (*schedule.Run, error) {
 	runs, err := s.runsWhere(ctx, `q.execution_id = ?`+s.locking("FOR UPDATE OF q"), execution)
+	if err == nil && len(runs) == 0 {
+		var holders []*schedule.Schedule
+		holders, err = s.readSchedules(ctx, selectStates+` WHERE st.id = (SELECT schedule_id FROM executions WHERE id = ?) AND st.prepared = ?`, execution, execution)
+		runs = mapped(holders, (*schedule.Schedule).PreparedRun)
+	}
 	if err != nil || len(runs) == 0 {
 		return nil, err
 	}
@@ -94,6 +99,7 @@ func (s *Store) ReadyDelayedRuns(ctx context.Context, now time.Time) (bool, erro
 // AtRest implements [schedule.QueueStore].
 func (s *Store) AtRest(ctx context.Context, dueBy time.Time) (bool, error) {
 	atRest, err := selectValues[bool](ctx, s, `SELECT (SELECT execution_id FROM queue ORDER BY execution_id DESC LIMIT 1) IS NULL
+		AND (SELECT first_id FROM reserved_spans ORDER BY first_id DESC LIMIT 1) IS NULL
 		AND NOT EXISTS (SELECT 1 FROM permits)
 		AND coalesce((SELECT min(due_at) FROM schedule_states WHERE due_at IS NOT NULL) > ?, TRUE)`, dueBy.UnixMicro())
 	return err == nil && atRest[0], err
@@ -110,16 +116,24 @@ func (s *Store) execAlone(ctx context.Context, query string, args ...any) (chang
 
 func (s *Store) writeQueue(ctx context.Context, w *schedule.Writes) error {
 	var added, changed []*runRow
-	ended := slices.Clone(w.Unprepared)
+	var ended []uuid.UUID
 	for _, run := range w.Added {
-		if !run.Status.Ended() {
+		if !run.Status.Ended() && run.Stage != schedule.Reserved {
+			added = append(added, run)
+		}
+	}
+	hadNoRow := make(map[*runRow]bool, len(w.Committed))
+	for _, run := range w.Committed {
+		if hadNoRow[run] = true; !run.Status.Ended() {
 			added = append(added, run)
 		}
 	}
 	for _, run := range w.Updated {
-		if run.Status.Ended() {
+		switch {
+		case hadNoRow[run]:
+		case run.Status.Ended():
 			ended = append(ended, run.ID)
-		} else {
+		default:
 			changed = append(changed, run)
 		}
 	}
@@ -127,6 +141,9 @@ func (s *Store) writeQueue(ctx context.Context, w *schedule.Writes) error {
 		return err
 	}
 	if err := queueChanges.update(ctx, s, "queue", changed); err != nil {
+		return err
+	}
+	if _, err := s.renew(ctx, w.Claimed, w.Lease, "FOR UPDATE"); err != nil {
 		return err
 	}
 	return s.deleteByID(ctx, "queue", "execution_id", ended)

@@ -39,7 +39,8 @@ func (s *Store) deleteExpiredReservations(ctx context.Context, now time.Time) er
 		return err
 	}
 	_, err := s.execAlone(ctx, `DELETE FROM reservations WHERE lease_until < `+s.now()+`
-		AND NOT EXISTS (SELECT 1 FROM queue q WHERE q.stage = 4 AND q.token = reservations.token)`)
+		AND NOT EXISTS (SELECT 1 FROM queue q WHERE q.stage = 4 AND q.token = reservations.token)
+		AND NOT EXISTS (SELECT 1 FROM reserved_spans r WHERE r.token = reservations.token)`)
 	return err
 }
 
@@ -53,24 +54,37 @@ var reservationColumns = columns[reservation]{
 	instant("starts_through", func(r *reservation) *time.Time { return &r.startsThrough }),
 }
 
-// LapsedReservation implements [schedule.QueueStore]. It hops from token to token in the index.
+// tokensIn is a recursive table of the tokens in some rows. It hops from one to the next in an index.
+func tokensIn(name, rows string) string {
+	return name + ` (token) AS (
+		SELECT (SELECT token FROM ` + rows + ` ORDER BY token LIMIT 1)
+		UNION ALL
+		SELECT (SELECT token FROM ` + rows + ` AND token > ` + name + `.token ORDER BY token LIMIT 1) FROM ` + name + ` WHERE token IS NOT NULL)`
+}
+
+// LapsedReservation implements [schedule.QueueStore].
 func (s *Store) LapsedReservation(ctx context.Context, own uuid.UUID, startedToo bool, limit int) (runs []*schedule.Run, startedThrough time.Time, err error) {
 	err = s.transact(ctx, func(tx *Store) error {
-		lapsed, err := reservationColumns.read(ctx, tx, `WITH RECURSIVE tokens (token) AS (
-				SELECT (SELECT token FROM queue WHERE stage = 4 ORDER BY token LIMIT 1)
-				UNION ALL
-				SELECT (SELECT q.token FROM queue q WHERE q.stage = 4 AND q.token > tokens.token ORDER BY q.token LIMIT 1)
-				FROM tokens WHERE token IS NOT NULL)
-			SELECT t.token, r.starts_through FROM tokens t LEFT JOIN reservations r ON r.token = t.token
+		lapsed, err := reservationColumns.read(ctx, tx, `WITH RECURSIVE `+tokensIn("queued", `queue WHERE stage = 4`)+`, `+tokensIn("spanned", `reserved_spans WHERE TRUE`)+`
+			SELECT t.token, r.starts_through FROM (SELECT token FROM queued UNION SELECT token FROM spanned) t LEFT JOIN reservations r ON r.token = t.token
 			WHERE t.token <> ? AND coalesce(r.lease_until, 0) <= `+tx.now(), own)
-		for _, r := range lapsed {
-			if err == nil && len(runs) == 0 {
-				startedThrough = r.startsThrough
-				runs, err = tx.runsWhere(ctx, `q.stage = 4 AND q.token = ? AND (? OR q.scheduled_at > ?) LIMIT ?`,
-					r.token, startedToo, r.startsThrough.UnixMicro(), limit)
+		for i := 0; i < len(lapsed) && len(runs) == 0 && err == nil; i++ {
+			var after time.Time
+			if startedThrough = lapsed[i].startsThrough; !startedToo {
+				after = startedThrough
 			}
+			runs, err = tx.reservedUnder(ctx, lapsed[i].token, after, limit)
 		}
 		return err
 	})
 	return runs, startedThrough, err
+}
+
+// reservedUnder lists runs for slots after the given one. Those that can no longer be taken back are in the queue.
+func (s *Store) reservedUnder(ctx context.Context, token uuid.UUID, after time.Time, limit int) ([]*schedule.Run, error) {
+	runs, err := s.runsWhere(ctx, `q.stage = 4 AND q.token = ? AND q.scheduled_at > ? LIMIT ?`, token, after.UnixMicro(), limit)
+	if err != nil || len(runs) > 0 {
+		return runs, err
+	}
+	return s.preparedUnder(ctx, token, after, limit)
 }

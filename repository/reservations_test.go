@@ -27,7 +27,7 @@ func TestReservationsLapse(t *testing.T) {
 		ctx, own, live, dead := f.t.Context(), uuid.New(), lease(time.Hour), lease(lapsed)
 		f.prepare("own", own)
 		f.prepare("live", live.Token)
-		_, orphan := f.prepare("dead", dead.Token)
+		orphaned, orphan := f.prepare("dead", dead.Token)
 		f.check(f.RenewReservation(ctx, live, time.Time{}))
 		lapsedRuns := func(startedToo bool) []uuid.UUID {
 			runs, _, err := f.LapsedReservation(ctx, own, startedToo, many)
@@ -41,7 +41,7 @@ func TestReservationsLapse(t *testing.T) {
 		sameSet(f, "unstarted", lapsedRuns(false))
 		sameSet(f, "started too", lapsedRuns(true), orphan.ID)
 
-		f.check(f.ClaimReserved(ctx, []schedule.Claim{{Execution: orphan.ID, Token: dead.Token}}, time.Hour))
+		f.change(orphaned, func(c *schedule.Changes, s *schedule.Schedule) { c.Claim(s, orphan, time.Hour) })
 		sameSet(f, "once it has a lease of its own", lapsedRuns(true))
 		equal(f, "its stage", must(f.Runs(ctx, []uuid.UUID{orphan.ID}))[0].Stage, schedule.Claimed)
 	})
@@ -80,5 +80,38 @@ func TestStateReadWithoutALockIsWrittenOnlyIfCurrent(t *testing.T) {
 		f.wantCode("recording it after a pause", succeed(run), schedule.Stale)
 		sameSet(f, "history", f.history(paused))
 		equal(f, "unfinished runs", f.used(acme).UnfinishedRuns, 0)
+	})
+}
+
+func TestPreparedRunIsFoundThoughItIsNotInTheQueue(t *testing.T) {
+	onBothDatabases(t, func(f *fixture) {
+		ctx := f.t.Context()
+		s, run := f.prepare("report", uuid.New())
+		stranger := run.Claim()
+		stranger.Token = uuid.New()
+		queued := schedule.ExecutionFilter{Statuses: []schedule.ExecutionStatus{schedule.Queued}}
+		found := func(when string, want int) {
+			equal(f, "listed "+when, len(must(f.Executions(ctx, acme, queued, many))), want)
+			equal(f, "listed for another tenant "+when, len(must(f.Executions(ctx, globex, queued, many))), 0)
+			equal(f, "its node's claims lost "+when, len(must(f.ChangedClaims(ctx, []schedule.Claim{run.Claim()}))), 1-want)
+			equal(f, "a stranger's claims lost "+when, len(must(f.ChangedClaims(ctx, []schedule.Claim{stranger}))), 1)
+			equal(f, "orphaned files "+when, len(must(f.OrphanedFiles(ctx, []schedule.ResultFile{{Key: "file", Execution: run.ID, Token: run.Token}}))), 1-want)
+			f.check(f.ForgetReservedRuns(ctx, time.Now().Add(time.Hour)))
+			lapsed, _, err := f.LapsedReservation(ctx, uuid.New(), true, many)
+			f.check(err)
+			equal(f, "lapsed "+when, len(lapsed), want)
+			equal(f, "at rest "+when, must(f.AtRest(ctx, origin)), want == 0)
+		}
+		found("while it is prepared", 1)
+		run.PreparedOn = nil
+		equal(f, "the run", must(f.LockRun(ctx, run.ID)), run)
+
+		f.now = minutes(1)
+		f.change(s, func(c *schedule.Changes, s *schedule.Schedule) { c.Edit(s, s.Definition, "owner") })
+		found("once an edit has put it in the queue", 1)
+		equal(f, "the run in the queue", must(f.Runs(ctx, []uuid.UUID{run.ID})), []*schedule.Run{run})
+
+		f.change(s, func(c *schedule.Changes, s *schedule.Schedule) { c.Cancel(s, new(*run), "cancelled") })
+		found("once it has ended", 0)
 	})
 }

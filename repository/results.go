@@ -86,6 +86,6 @@ var fileColumns = columns[schedule.ResultFile]{
 func (s *Store) OrphanedFiles(ctx context.Context, files []schedule.ResultFile) ([]schedule.ResultFile, error) {
 	relation, args := fileColumns.relation(s, pointers(files))
 	return values(fileColumns.read(ctx, s, `SELECT * FROM `+relation+`
-		WHERE NOT EXISTS (SELECT 1 FROM queue q WHERE q.execution_id = u.execution_id)
+		WHERE NOT EXISTS (SELECT 1 FROM executions e WHERE e.id = u.execution_id AND e.finished_at IS NULL)
 		AND NOT EXISTS (SELECT 1 FROM results r WHERE r.execution_id = u.execution_id AND r.file_key = u.file_key)`, args...))
 }

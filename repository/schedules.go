@@ -31,6 +31,7 @@ var stateTallies = columns[scheduleRow]{
 
 // changingState adds all else that can change.
 var changingState = slices.Concat(stateTallies, columns[scheduleRow]{
+	identifier("reserved_by", func(s *scheduleRow) *uuid.UUID { return &s.ReservedBy }),
 	integer("revision", func(s *scheduleRow) *int { return &s.Revision }),
 	text("status", func(s *scheduleRow) *schedule.Status { return &s.Status }),
 	text("status_reason", func(s *scheduleRow) *string { return &s.StatusReason }),

@@ -22,7 +22,7 @@ func executionsOf(runs []*schedule.Run) []uuid.UUID {
 }
 
 func claimsOf(runs []*schedule.Run) []schedule.Claim {
-	return mapped(runs, func(run *schedule.Run) schedule.Claim { return schedule.Claim{Execution: run.ID, Token: run.Token} })
+	return mapped(runs, (*schedule.Run).Claim)
 }
 
 func runOf(j *job) *schedule.Run { return j.run }

@@ -142,6 +142,10 @@ func (s faultyStore) AnyRevoked(ctx context.Context, from, to time.Time) (bool, 
 	return trip(s.node, func() (bool, error) { return s.Store.AnyRevoked(ctx, from, to) })
 }
 
+func (s faultyStore) ForgetReservedRuns(ctx context.Context, before time.Time) error {
+	return s.Atomically(ctx, func(tx schedule.Store) error { return tx.ForgetReservedRuns(ctx, before) })
+}
+
 func (s faultyStore) AtRest(ctx context.Context, dueBy time.Time) (bool, error) {
 	return trip(s.node, func() (bool, error) { return s.Store.AtRest(ctx, dueBy) })
 }

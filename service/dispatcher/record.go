@@ -143,7 +143,6 @@ func (d *Dispatcher) recordLocked(ctx context.Context, batch []report) error {
 		if err != nil {
 			return err
 		}
-		var needLeases []*schedule.Run
 		for _, r := range batch {
 			run := new(*r.job.run)
 			claim, isChanged := changed[run.ID]
@@ -156,7 +155,7 @@ func (d *Dispatcher) recordLocked(ctx context.Context, batch []report) error {
 			}
 			r.job.begun = true
 			if changes.Begin(schedules[run.Schedule], run, r.begun); run.Stage == schedule.Reserved {
-				needLeases = append(needLeases, run)
+				changes.Claim(schedules[run.Schedule], run, d.Lease)
 			}
 			if err := tx.SaveSteps(ctx, run.ID, r.steps...); err != nil {
 				return err
@@ -165,7 +164,7 @@ func (d *Dispatcher) recordLocked(ctx context.Context, batch []report) error {
 				tx.AfterCommit(func() { tell(r.recorded, true) })
 			}
 		}
-		return tx.ClaimReserved(ctx, claimsOf(needLeases), d.Lease)
+		return nil
 	})
 }
 

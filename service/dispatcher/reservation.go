@@ -3,6 +3,7 @@ package dispatcher
 import (
 	"context"
 	"runtime"
+	"slices"
 	"time"
 
 	"qsched/service/schedule"
@@ -73,6 +74,11 @@ func (d *Dispatcher) releaseLapsed(ctx context.Context, startedToo bool) (bool, 
 			return err
 		}
 		runs, err := tx.Runs(ctx, executionsOf(lapsed))
+		for _, run := range lapsed {
+			if s := schedules[run.Schedule]; s != nil && s.Prepared == run.ID {
+				runs = append(runs, s.PreparedRun())
+			}
+		}
 		for _, run := range runs {
 			if run.Stage == schedule.Reserved { // it may have begun before the lock
 				changes.Release(schedules[run.Schedule], run, !run.ScheduledAt.After(startedThrough))
@@ -92,9 +98,7 @@ func (d *Dispatcher) releaseAllLapsed(ctx context.Context, startedToo bool) (err
 
 // endReservation frees what a stopping node has reserved, so that the other nodes run it on time.
 func (d *Dispatcher) endReservation(ctx context.Context) error {
-	// Those that it has started get leases of their own first.
-	started := claimsOf(mapped(d.pool.jobs(), runOf))
-	if _, err := d.Store.RenewClaims(ctx, started, d.Lease); err != nil {
+	if err := d.claimStarted(ctx); err != nil {
 		return err
 	}
 	token, _ := d.reserve.offer()
@@ -103,4 +107,18 @@ func (d *Dispatcher) endReservation(ctx context.Context) error {
 		return err
 	}
 	return d.releaseAllLapsed(ctx, true)
+}
+
+// claimStarted gives the reserved runs that the node has started leases of their own, so that they outlast its reservation.
+func (d *Dispatcher) claimStarted(ctx context.Context) error {
+	started := slices.DeleteFunc(mapped(d.pool.jobs(), runOf), func(run *schedule.Run) bool { return run.Stage != schedule.Reserved })
+	return d.ledger.Apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
+		schedules, err := lockSchedulesOf(ctx, tx, started)
+		for _, run := range started {
+			if s := schedules[run.Schedule]; s != nil {
+				changes.Claim(s, run, d.Lease)
+			}
+		}
+		return err
+	})
 }

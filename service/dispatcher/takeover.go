@@ -44,6 +44,10 @@ func (d *Dispatcher) takeOverLoop(ctx context.Context) {
 		if atRest || steady < min(patience, d.reservationLease()) {
 			return false, nil
 		}
+		// By then a herd is over, and this does not take the processor from it.
+		if err := d.Store.ForgetReservedRuns(ctx, now.Add(-schedule.Lead)); err != nil {
+			return false, err
+		}
 		released, err := d.releaseLapsed(ctx, true)
 		if err != nil || steady < patience {
 			return released, err

@@ -12,9 +12,8 @@ import (
 type Changes struct {
 	Now    time.Time
 	Limits Limits
-	// Reservation, if set, has runs prepared for the schedules that are ready for it. They are listed in Reserved.
+	// Reservation, if set, has runs prepared for the schedules that are ready for it.
 	Reservation Reservation
-	Reserved    []*Run
 	Writes
 
 	// Timers and Signals are announced once the transaction has committed.
@@ -39,10 +38,8 @@ type seenSchedule struct {
 	timerSpent bool
 }
 
-// needsTimer gives none to a chained schedule. Whatever becomes of its prepared run comes here again, and the sweep has the rest.
 func (seen *seenSchedule) needsTimer(s *Schedule, now time.Time) bool {
-	lacksOne := seen.timerSpent || seen.before.chained() || !s.DueAt.Equal(seen.before.DueAt) || !s.DueAt.After(now)
-	return lacksOne && !s.DueAt.IsZero() && !s.chained()
+	return !s.DueAt.IsZero() && (seen.timerSpent || !s.DueAt.Equal(seen.before.DueAt) || !s.DueAt.After(now))
 }
 
 // Writes is the rows that a transaction changes.
@@ -57,6 +54,11 @@ type Writes struct {
 	Deleted   []uuid.UUID
 	// Added runs are new; Updated ones have changed in any way; Begun ones have only recorded their open attempt.
 	Added, Updated, Begun []*Run
+	// Reserved runs, which are among the added, have been prepared. Committed ones were, and now join the queue unless they have ended.
+	Reserved, Committed []*Run
+	// Claimed runs were reserved, and get a Lease of their own.
+	Claimed []Claim
+	Lease   time.Duration
 	// Unprepared runs are removed without trace.
 	Unprepared []uuid.UUID
 	// RevokedSlots lists the slots of runs that are taken from the nodes that had reserved them.
@@ -121,7 +123,7 @@ func NewChanges(now time.Time, limits Limits) *Changes {
 // Expect makes room, before any change, for changes to so many schedules and runs.
 func (c *Changes) Expect(count int) {
 	c.seen, c.runs = make(map[*Schedule]*seenSchedule, count), make(map[uuid.UUID]*Run, count)
-	c.Touched, c.Updated = make([]*Schedule, 0, count), make([]*Run, 0, count)
+	c.Touched, c.Updated, c.Committed = make([]*Schedule, 0, count), make([]*Run, 0, count), make([]*Run, 0, count)
 }
 
 // save settles what follows from the changes but needs more rows, and writes it all.

@@ -131,9 +131,12 @@ type Run struct {
 
 // Claim is a node's hold on a run, as the store has it now.
 type Claim struct {
-	Execution, Token uuid.UUID
-	StopReason       string
+	Execution, Schedule, Token uuid.UUID
+	StopReason                 string
 }
+
+// Claim returns the hold that the run's node has on it.
+func (r *Run) Claim() Claim { return Claim{Execution: r.ID, Schedule: r.Schedule, Token: r.Token} }
 
 // A run whose nodes keep dying is first set apart, and blamed only if they go on dying.
 const (

@@ -15,14 +15,19 @@ func (c *Changes) newRun(s *Schedule, trigger Trigger, scheduledAt time.Time) *R
 	if trigger != ByBackfill {
 		c.commit(s)
 	}
-	run := &Run{Definition: s.Definition, Execution: Execution{
-		ID: NewID(), Schedule: s.ID, Tenant: s.Tenant, Revision: s.Revision, RunAs: s.Owner.ID,
-		Trigger: trigger, ScheduledAt: scheduledAt, LastSuccess: s.LastSuccess, Status: Queued, Trace: c.trace,
-	}}
+	run := s.runAt(NewID(), trigger, scheduledAt)
+	run.Trace = c.trace
 	s.HistoryLength++
 	c.runs[run.ID] = run
 	c.Added = append(c.Added, run)
 	return run
+}
+
+func (s *Schedule) runAt(id uuid.UUID, trigger Trigger, scheduledAt time.Time) *Run {
+	return &Run{Definition: s.Definition, Execution: Execution{
+		ID: id, Schedule: s.ID, Tenant: s.Tenant, Revision: s.Revision, RunAs: s.Owner.ID,
+		Trigger: trigger, ScheduledAt: scheduledAt, LastSuccess: s.LastSuccess, Status: Queued,
+	}}
 }
 
 // join counts a new run in a lane.

@@ -34,6 +34,7 @@ func (t Timing) PlansFrom(now time.Time) time.Time {
 func (c *Changes) Edit(s *Schedule, definition *Definition, by UserID) {
 	c.touch(s)
 	c.unprepareEarly(s)
+	c.commit(s)
 	retimed := definition.Timing != s.Timing
 	if retimed {
 		c.settle(s)
@@ -51,7 +52,6 @@ func (c *Changes) Edit(s *Schedule, definition *Definition, by UserID) {
 		s.AlertMemory = AlertMemory{}
 	}
 	movedOffOutage := s.AwaitedSource != "" && s.AwaitedSource != definition.Statement.Source()
-	c.commit(s)
 	c.revise(s, definition, by)
 	switch {
 	case movedOffOutage:
@@ -159,6 +159,7 @@ func (s *Schedule) errEnded() error {
 func (c *Changes) Delete(s *Schedule) {
 	c.touch(s)
 	c.unprepareEarly(s)
+	c.commit(s)
 	s.setStatus(Disabled, "deleted", c.Now)
 	s.Deleted = true
 	c.Deleted = append(c.Deleted, s.ID)

@@ -42,8 +42,21 @@ func (c *Changes) prepare(s *Schedule) {
 	run := c.admit(s, table, s.NextSlot)
 	s.join(run, s.liveLane())
 	run.Stage, run.Token, run.PreparedOn = Reserved, c.Reservation.Token, s
-	s.Prepared, s.SlotBeforePrepared = run.ID, before
+	s.Prepared, s.ReservedBy, s.SlotBeforePrepared = run.ID, run.Token, before
+	if !s.NextSlot.IsZero() && s.NextSlot.Sub(s.LastSlot) <= Lead {
+		s.DueAt = time.Time{}
+	}
 	c.Reserved = append(c.Reserved, run)
+}
+
+// PreparedRun returns the run that the state holds. Whatever would alter it commits it first.
+func (s *Schedule) PreparedRun() *Run {
+	run := s.runAt(s.Prepared, BySchedule, s.LastSlot)
+	run.Tick, run.Line, run.Stage, run.Token = s.Ticks, s.line(), Reserved, s.ReservedBy
+	if s.Unfinished[ParallelLane] > 0 {
+		run.Lane = ParallelLane
+	}
+	return run
 }
 
 // awaitsPrepared reports whether the schedule's last slot has been prepared, and is still to come.
@@ -52,7 +65,10 @@ func (s *State) awaitsPrepared(now time.Time) bool {
 }
 
 // chained reports whether the next slot follows so soon that the prepared run's outcome will prepare it.
-func (s *State) chained() bool { return s.Prepared != uuid.Nil && s.DueAt.Sub(s.LastSlot) <= Lead }
+// Nothing else need look at such a schedule, so it has no timer, and its runs change no index of due times.
+func (s *State) chained() bool {
+	return s.Prepared != uuid.Nil && s.DueAt.IsZero() && !s.NextSlot.IsZero()
+}
 
 // unprepareEarly comes before anything that could alter what the next slot does.
 func (c *Changes) unprepareEarly(s *Schedule) {
@@ -77,16 +93,27 @@ func (c *Changes) unprepare(s *Schedule) {
 // commit makes a prepared run an ordinary one, that can no longer be taken back and counts against the quota.
 func (c *Changes) commit(s *Schedule) {
 	if s.Prepared != uuid.Nil {
-		c.touch(s)
-		c.UsageOf(s.Tenant).UnfinishedRuns++
-		s.Prepared, s.SlotBeforePrepared = uuid.Nil, time.Time{}
+		c.commitIf(s, s.PreparedRun())
 	}
 }
 
 func (c *Changes) commitIf(s *Schedule, run *Run) {
-	if s.Prepared == run.ID {
-		c.commit(s)
+	if s.Prepared != run.ID {
+		return
 	}
+	c.touch(s)
+	c.Committed = append(c.Committed, run)
+	c.UsageOf(s.Tenant).UnfinishedRuns++
+	if s.chained() {
+		s.DueAt = s.NextSlot
+	}
+	s.Prepared, s.SlotBeforePrepared = uuid.Nil, time.Time{}
+}
+
+// Claim gives a reserved run a lease of its own, if it is still its node's.
+func (c *Changes) Claim(s *Schedule, run *Run, lease time.Duration) {
+	c.commitIf(s, run)
+	c.Claimed, c.Lease = append(c.Claimed, run.Claim()), lease
 }
 
 // Release frees a reserved run whose node has gone. If the node never came to start it, and

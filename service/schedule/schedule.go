@@ -34,11 +34,12 @@ type State struct {
 
 	// NextSlot is the first slot not yet dealt with; LastSlot is the last that was.
 	NextSlot, LastSlot time.Time
-	// DueAt is when to look at the schedule again: NextSlot plus jitter, or the end of its window.
+	// DueAt is when to look at the schedule again: NextSlot plus jitter, or the end of its window. It is zero while chained.
 	DueAt time.Time
 	// Prepared is LastSlot's run, from its preparation until anything else is done with it or behind it.
-	Prepared           uuid.UUID
-	SlotBeforePrepared time.Time
+	// Until then the state holds it, under the token ReservedBy, and the queue does not.
+	Prepared, ReservedBy uuid.UUID
+	SlotBeforePrepared   time.Time
 	// Ticks counts the slots that were given a run. ScheduledRuns leaves out those skipped afterwards.
 	Ticks, ScheduledRuns int64
 	// Unfinished counts the runs in each lane.

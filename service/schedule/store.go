@@ -81,7 +81,7 @@ type Lease struct {
 	Length time.Duration
 }
 
-// QueueStore holds unfinished runs.
+// QueueStore holds unfinished runs. Runs, LockRuns and RenewClaims leave out a prepared one, which its schedule holds.
 type QueueStore interface {
 	// Runs leaves out the executions that have ended.
 	Runs(ctx context.Context, executions []uuid.UUID) ([]*Run, error)
@@ -105,8 +105,6 @@ type QueueStore interface {
 	// RenewClaims returns the executions that it renewed: those whose tokens still match, unless they were busy.
 	// A reserved run thereby becomes a claimed one.
 	RenewClaims(ctx context.Context, claims []Claim, length time.Duration) ([]uuid.UUID, error)
-	// ClaimReserved is RenewClaims for a transaction that has locked the runs' schedules. It passes over none.
-	ClaimReserved(ctx context.Context, claims []Claim, length time.Duration) error
 	// TakeOverRuns claims runs whose leases have run out. Permits that have run out count until it is called.
 	TakeOverRuns(ctx context.Context, lease Lease, limit int) ([]*Run, error)
 	// RenewReservation keeps the runs that are reserved under the lease's token from lapsing.
@@ -118,6 +116,8 @@ type QueueStore interface {
 	// LapsedReservation lists runs that are reserved under one token, other than the given one, that was not renewed,
 	// and returns the latest slot that its node may have started. Runs up to that slot are listed only if startedToo is set.
 	LapsedReservation(ctx context.Context, own uuid.UUID, startedToo bool, limit int) (runs []*Run, startedThrough time.Time, err error)
+	// ForgetReservedRuns drops what finds the runs that were reserved for slots before a time, once they need no finding.
+	ForgetReservedRuns(ctx context.Context, before time.Time) error
 	// ExpireLeases ends every lease, for a node that knows itself to be the only one.
 	ExpireLeases(ctx context.Context) error
 

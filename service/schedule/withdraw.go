@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"slices"
 
 	"github.com/google/uuid"
 )
@@ -54,16 +55,10 @@ func (c *Changes) unfinishedRuns(ctx context.Context, tx Store) (map[uuid.UUID][
 	if err != nil {
 		return nil, err
 	}
-	unprepared := map[uuid.UUID]bool{}
-	for _, id := range c.Unprepared {
-		unprepared[id] = true
-	}
 	bySchedule := map[uuid.UUID][]*Run{}
-	for _, run := range stored {
+	for _, run := range slices.Concat(stored, c.Committed) {
 		if newer, ok := c.runs[run.ID]; ok {
 			run = newer
-		} else if unprepared[run.ID] {
-			continue
 		}
 		bySchedule[run.Schedule] = append(bySchedule[run.Schedule], run)
 	}
