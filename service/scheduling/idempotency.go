@@ -30,8 +30,8 @@ func (s *Service) Once(ctx context.Context, caller schedule.Caller, request Repe
 	now := schedule.Now()
 	// Both are keyed digests, and the reply is sealed, as either may hold a secret.
 	record := schedule.Request{
-		Key:    s.Box.Sign("request key", string(caller.Tenant), string(caller.User.ID), request.Path, request.Key),
-		Digest: s.Box.Sign("request", string(request.Content)), ExpiresAt: now.Add(idempotencyWindow),
+		Key:    s.Box.Digest("request key", string(caller.Tenant), string(caller.User.ID), request.Path, request.Key),
+		Digest: s.Box.Digest("request", string(request.Content)), ExpiresAt: now.Add(idempotencyWindow),
 	}
 	err = s.atomically(ctx, caller.Tenant, func(tx schedule.Store) error {
 		earlier, err := tx.ReserveRequest(ctx, record, now)
