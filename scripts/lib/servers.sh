@@ -14,6 +14,8 @@ redis-server_install() { installed redis-server || from_conda redis-server || fr
 
 mailpit_install() { installed mailpit || from_conda mailpit; }
 
+pgbouncer_install() { installed pgbouncer || from_debian pgbouncer; }
+
 chromium_install() { installed chromium || from_debian chromium; }
 
 # Debian comes first: under root the server runs as nobody, who cannot read root's cache.

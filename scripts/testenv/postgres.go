@@ -12,19 +12,12 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// nobody is the user and group that PostgreSQL runs as under root, which it refuses.
-const nobody = 65534
-
 // StartPostgres starts a PostgreSQL that the test can stop and start. What was committed survives
 // that. It takes a second or two, so tests that need no outage use [Postgres].
 // Each setting is name=value.
 func StartPostgres(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	initdb, port, password := Program(t, "initdb"), FreePort(t), rand.Text()
-	dir, err := os.MkdirTemp("", "qsched-postgres.") //nolint:usetesting // another user cannot reach t.TempDir
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
-
 	url := fmt.Sprintf("postgres://qsched:%s@%s/postgres?sslmode=disable", password, loopback(port))
 	server := &Server{
 		URL: url,
@@ -34,7 +27,6 @@ func StartPostgres(t testing.TB, settings ...string) *Server {
 			"-c", "max_connections=200",
 			"-c", "fsync=off", // only the process crashes, so the system's cache is as good as the disk
 		},
-		dir:   dir,
 		crash: syscall.SIGQUIT, // an immediate stop: no checkpoint, and recovery at the next start
 		ready: func() bool {
 			conn, err := pgconn.Connect(t.Context(), url)
@@ -44,11 +36,8 @@ func StartPostgres(t testing.TB, settings ...string) *Server {
 	for _, setting := range settings {
 		server.command = append(server.command, "-c", setting)
 	}
-	if os.Geteuid() == 0 {
-		server.user = &syscall.Credential{Uid: nobody, Gid: nobody}
-		must(t, os.Chown(dir, nobody, nobody))
-	}
-	must(t, os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o644))
+	server.dropRoot()
+	must(t, os.WriteFile(filepath.Join(server.dir, "password"), []byte(password), 0o644))
 	output, err := server.newProcess(initdb, "--pgdata", "db", "--username", "qsched", "--pwfile", "password",
 		"--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C.UTF-8", "--no-sync").CombinedOutput()
 	if err != nil {

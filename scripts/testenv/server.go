@@ -3,6 +3,7 @@ package testenv
 import (
 	"bytes"
 	"io"
+	"os"
 	"os/exec"
 	"runtime"
 	"syscall"
@@ -33,6 +34,19 @@ type Server struct {
 func StartProgram(t testing.TB, command, environment []string, log io.Writer, ready func() bool) *Server {
 	t.Helper()
 	return (&Server{t: t, command: command, environment: environment, log: log, crash: syscall.SIGKILL, ready: ready}).launch()
+}
+
+// dropRoot gives a server that refuses to run as root a user, and a folder that this user can write.
+func (s *Server) dropRoot() {
+	s.t.Helper()
+	const nobody = 65534
+	dir, err := os.MkdirTemp("", "qsched-server.") // another user cannot reach t.TempDir
+	must(s.t, err)
+	s.t.Cleanup(func() { must(s.t, os.RemoveAll(dir)) })
+	if s.dir = dir; os.Geteuid() == 0 {
+		s.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+		must(s.t, os.Chown(dir, nobody, nobody))
+	}
 }
 
 // launch starts the server for the first time.
