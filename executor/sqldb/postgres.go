@@ -153,10 +153,11 @@ func release(pooled *puddle.Resource[*pgConn]) {
 	pooled.Release()
 }
 
-// Cancel implements schedule.Engine. An id names a server process and the moment that it started.
-// A connection whose id was given out runs no later statement, so none can be hit by mistake.
+// Cancel implements schedule.Engine. An id names a server process and the moment that it started, or behind
+// a pooler is the run's mark. A connection whose id was given out runs no later statement, so none can be hit by mistake.
 func (p *Postgres) Cancel(ctx context.Context, _ schedule.Query, engineQueryID string) error {
-	return p.runAside(ctx, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE "+backendID+" = $1", engineQueryID)
+	return p.runAside(ctx, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE "+backendID+" = $1 OR strpos(application_name, $1 || ' ') = 1",
+		engineQueryID)
 }
 
 // Ping implements schedule.Engine.
@@ -214,12 +215,9 @@ func (p *Postgres) connect(ctx context.Context) (*pgConn, error) {
 	}
 	conn := &pgConn{driver: driver, wire: driver.Frontend()}
 	_ = driver.Conn().SetReadDeadline(time.Now()) // the first of those that pgConn.receive renews
-	conn.queueBaseline()
-	id, err := conn.value(&watch{ctx: ctx}, "SELECT "+backendID+" FROM pg_stat_activity WHERE pid = pg_backend_pid()")
-	if err != nil {
+	if err := conn.setUp(&watch{ctx: ctx}); err != nil {
 		conn.close()
 		return nil, fmt.Errorf("set up the connection: %w", err)
 	}
-	conn.id = string(id)
 	return conn, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -31,16 +32,16 @@ const (
 
 var helperStatements = map[string]string{
 	beginRead: "BEGIN READ ONLY",
-	configure: "SELECT pg_catalog.set_config($1, $2, false)",
+	configure: "SELECT pg_catalog.set_config($1, $2, $3)",
 	unlockAll: "SELECT pg_catalog.pg_advisory_unlock_all()",
 	rollBack:  "ROLLBACK",
 }
 
 // baseline fixes how values are spelled, and has the server end a statement whose node has gone.
-// Servers before version 14, and those on Windows, cannot look for that.
+// Servers before version 14, and those on Windows, cannot look for that. $1 keeps it to the transaction.
 const baseline = `
-	SELECT set_config(name, value, false) FROM (VALUES
-		('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'), ('bytea_output', 'hex'),
+	SELECT set_config(name, value, $1) FROM (VALUES
+		('client_encoding', 'UTF8'), ('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'), ('bytea_output', 'hex'),
 		('extra_float_digits', '3'), ('standard_conforming_strings', 'on'),
 		('tcp_keepalives_idle', '15'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'),
 		('client_connection_check_interval', '2s')
@@ -56,6 +57,10 @@ type pgConn struct {
 	driver *pgconn.PgConn
 	wire   *pgproto3.Frontend
 	id     string
+	// borrows means that the other end is a pooler, which lends it server processes.
+	borrows bool
+	// unread means that the reply to a request has yet to be read.
+	unread bool
 
 	inTransaction bool
 	// reused is set once the connection has lain in the pool, where it may have died unnoticed.
@@ -86,6 +91,14 @@ type progress struct {
 	identified bool
 }
 
+func (c *pgConn) queueHelper(name string, arguments ...string) {
+	if c.borrows {
+		c.queue(helperStatements[name], arguments...)
+	} else {
+		c.queuePrepared(name, arguments...)
+	}
+}
+
 func (c *pgConn) queuePrepared(name string, arguments ...string) {
 	bind := pgproto3.Bind{PreparedStatement: name}
 	for _, argument := range arguments {
@@ -101,7 +114,7 @@ func (c *pgConn) queue(sql string, arguments ...string) {
 }
 
 func (c *pgConn) queueBaseline() {
-	c.queue(baseline)
+	c.queue(baseline, "false")
 	for name, sql := range helperStatements {
 		c.wire.SendParse(&pgproto3.Parse{Name: name, Query: sql})
 	}
@@ -125,6 +138,10 @@ func (c *pgConn) exchange(w *watch, handle func(pgproto3.BackendMessage)) error 
 		c.retired = true
 		return err
 	}
+	return c.await(w, handle)
+}
+
+func (c *pgConn) await(w *watch, handle func(pgproto3.BackendMessage)) error {
 	var reported error
 	for {
 		message, err := c.receive(w)
@@ -210,15 +227,38 @@ func (c *pgConn) heed(w *watch) error {
 
 // reset makes the session as it was when new.
 func (c *pgConn) reset() error {
+	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
+	defer cancel()
+	w := &watch{ctx: ctx}
+	if c.unread {
+		if err := c.await(w, ignore); err != nil {
+			return err
+		}
+	}
 	if c.inTransaction {
 		c.queue("ROLLBACK")
 	}
 	c.queue("DISCARD ALL")
+	if !c.borrows {
+		c.queueBaseline()
+	}
+	c.dirty, c.unread = false, false
+	return c.exchange(w, ignore)
+}
+
+func ignore(pgproto3.BackendMessage) {}
+
+// setUp learns whether the server process is the connection's own, and if so names it and gives it the baseline.
+func (c *pgConn) setUp(w *watch) error {
+	process, err := c.value(w, "SELECT pg_catalog.pg_backend_pid()")
+	// A pooler makes up the process id that it gives at login.
+	if c.borrows = string(process) != strconv.FormatUint(uint64(c.driver.PID()), 10); c.borrows || err != nil {
+		return err
+	}
 	c.queueBaseline()
-	c.dirty = false
-	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
-	defer cancel()
-	return c.exchange(&watch{ctx: ctx}, func(pgproto3.BackendMessage) {})
+	id, err := c.value(w, "SELECT "+backendID+" FROM pg_stat_activity WHERE pid = pg_backend_pid()")
+	c.id = string(id)
+	return err
 }
 
 // close says goodbye on the socket itself, as the driver would first send whatever is queued.

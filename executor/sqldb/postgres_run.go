@@ -112,7 +112,7 @@ func (r *pgRun) attempt(conn *pgConn) *schedule.Failure {
 	if cap(conn.row) > maxKeptRowBytes {
 		conn.row = nil
 	}
-	conn.dirty = err != nil || !r.reads() || r.statement.Writes()
+	conn.dirty = err != nil || conn.borrows || !r.reads() || r.statement.Writes()
 	// What fails after a read has completed is its cleaning up. A write has yet to commit.
 	if r.halt == nil && (err == nil || r.reads() && r.completed) {
 		return nil
@@ -122,8 +122,11 @@ func (r *pgRun) attempt(conn *pgConn) *schedule.Failure {
 
 func (r *pgRun) queueSetUp() {
 	if r.reads() {
-		r.conn.queuePrepared(beginRead)
+		r.conn.queueHelper(beginRead)
 		r.ahead++
+	}
+	if r.conn.borrows {
+		r.queueBorrow()
 	}
 	if zone := r.query.Zone.String(); zone != "UTC" {
 		r.queueSetting("TimeZone", zone)
@@ -137,9 +140,12 @@ func (r *pgRun) queueSetUp() {
 }
 
 func (r *pgRun) queueSetting(name, value string) {
-	r.conn.queuePrepared(configure, name, value)
+	r.conn.queueHelper(configure, name, value, r.settingsAreLocal())
 	r.ahead++
 }
+
+// settingsAreLocal keeps a read's settings to its transaction, even if the read is COMMIT.
+func (r *pgRun) settingsAreLocal() string { return strconv.FormatBool(r.reads()) }
 
 func (r *pgRun) queueParse() {
 	parse := pgproto3.Parse{Query: r.sql.Text}
@@ -204,6 +210,9 @@ func (r *pgRun) describe() error {
 }
 
 func (r *pgRun) execute() error {
+	if r.conn.borrows && !r.reads() {
+		r.queueStepOut()
+	}
 	r.queueParse()
 	bind := pgproto3.Bind{Parameters: make([][]byte, len(r.values))}
 	for i, value := range r.values {
@@ -214,9 +223,11 @@ func (r *pgRun) execute() error {
 	r.conn.wire.SendBind(&bind)
 	r.conn.wire.SendDescribe(&pgproto3.Describe{ObjectType: 'P'})
 	r.conn.wire.SendExecute(&pgproto3.Execute{})
-	if r.reads() {
+	if r.reads() && !r.conn.borrows {
 		r.conn.queuePrepared(unlockAll)
 		r.conn.queuePrepared(rollBack)
+	} else if !r.reads() && r.conn.borrows {
+		r.conn.queueStepIn()
 	}
 	err := r.conn.exchange(&r.watch, r.take)
 	r.executed = r.delivered

@@ -49,7 +49,7 @@ var postgresLeaks = []enginetest.Leak{
 	{Set: "SELECT set_config('role', 'pg_monitor', false)", Probe: "SELECT current_user"},
 	{Set: "SELECT set_config('TimeZone', 'Asia/Tokyo', false)", Probe: "SHOW TimeZone"},
 	{Set: "SET search_path = nowhere", Probe: "SHOW search_path"},
-	{Set: "SELECT set_config('app.user', 'ann', false)", Probe: "SELECT coalesce(current_setting('app.user', true), '')"},
+	{Set: "SELECT set_config('app.user', 'analyst', false)", Probe: "SELECT coalesce(current_setting('app.user', true), '')"},
 	{Set: "SET client_encoding = 'LATIN1'", Probe: "SELECT length('é')"},
 	{Set: "RESET ALL", Probe: "SHOW extra_float_digits"},
 	{Set: "CREATE TEMP TABLE scratch (n int)", Probe: "SELECT * FROM scratch"},
@@ -65,8 +65,11 @@ var postgresLeaks = []enginetest.Leak{
 
 func TestPostgresConforms(t *testing.T) {
 	t.Parallel()
-	address := testenv.Postgres(t)
-	admin := postgres.at(t, address)
+	directAndPooled(t, postgresConforms)
+}
+
+func postgresConforms(t *testing.T, direct, address string) {
+	admin := postgres.at(t, direct)
 	database := "ALTER DATABASE " + mustParseURL(t, address).Path[1:]
 	execute(t, admin,
 		"CREATE TYPE mood AS ENUM ('calm')", "CREATE DOMAIN tally AS int", "CREATE TYPE entry AS (label text, counts tally[], mood mood)",
@@ -144,7 +147,11 @@ func TestPostgresParametersFitWhereLiteralsDo(t *testing.T) {
 
 func TestPostgresReadCannotUndoReadOnly(t *testing.T) {
 	t.Parallel()
-	engine := postgres.at(t, testenv.Postgres(t))
+	directAndPooled(t, postgresReadCannotUndoReadOnly)
+}
+
+func postgresReadCannotUndoReadOnly(t *testing.T, _, address string) {
+	engine := postgres.at(t, address)
 	execute(t, engine, "CREATE TABLE t (n int)",
 		"CREATE FUNCTION add() RETURNS void LANGUAGE sql AS 'INSERT INTO t VALUES (1)'",
 		"CREATE PROCEDURE add_anew() LANGUAGE plpgsql AS 'BEGIN COMMIT; INSERT INTO t VALUES (1); END'")
@@ -163,7 +170,11 @@ func TestPostgresReadCannotUndoReadOnly(t *testing.T) {
 
 func TestPostgresRunsWhatNeedsNoTransaction(t *testing.T) {
 	t.Parallel()
-	engine := postgres.at(t, testenv.Postgres(t))
+	directAndPooled(t, postgresRunsWhatNeedsNoTransaction)
+}
+
+func postgresRunsWhatNeedsNoTransaction(t *testing.T, _, address string) {
+	engine := postgres.at(t, address)
 	for _, sql := range []string{
 		"CREATE TABLE t (n int)", "VACUUM t", "CREATE INDEX CONCURRENTLY ON t (n)", "DO 'BEGIN INSERT INTO t VALUES (1); COMMIT; END'",
 	} {
@@ -178,7 +189,10 @@ func TestPostgresRunsWhatNeedsNoTransaction(t *testing.T) {
 
 func TestPostgresCancelSparesTheNextStatement(t *testing.T) {
 	t.Parallel()
-	address := testenv.Postgres(t)
+	directAndPooled(t, postgresCancelSparesTheNextStatement)
+}
+
+func postgresCancelSparesTheNextStatement(t *testing.T, _, address string) {
 	engine, otherNode := postgres.at(t, address), postgres.at(t, address)
 	query := read("SELECT pg_sleep(1.5)")
 	id := enginetest.MustRun(t, engine, query).ID()
