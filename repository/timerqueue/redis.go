@@ -2,25 +2,19 @@ package timerqueue
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/maintnotifications"
 )
-
-// callTimeout bounds each exchange with Redis. Nodes can do without it, so failing beats waiting.
-const callTimeout = 500 * time.Millisecond
 
 // Redis is the timer queue and the signals of a cluster.
 type Redis struct {
 	*listeners
 
-	client  *redis.Client
+	client  redis.UniversalClient
 	logger  *slog.Logger
 	key     string
 	channel string
@@ -34,20 +28,16 @@ type Redis struct {
 
 // OpenRedis returns the queue of the named cluster. Redis need not be up: it is used whenever it answers.
 func OpenRedis(url, cluster string, logger *slog.Logger) (*Redis, error) {
-	options, err := redis.ParseURL(url)
-	if err != nil {
-		// The parser's own error may quote the password.
-		return nil, errors.New("QSCHED_REDIS_URL must look like redis://[user:password@]host:6379[/database], " +
-			"or rediss://… for TLS; percent-encode any symbols in the password")
-	}
-	failFast(options)
 	redis.SetLogger(debugLogger{logger})
-
+	client, err := newClient(url)
+	if err != nil {
+		return nil, err
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	prefix := "qsched:{" + cluster + "}:"
 	r := &Redis{
 		listeners: newListeners(),
-		client:    redis.NewClient(options),
+		client:    client,
 		logger:    logger,
 		key:       prefix + "timers",
 		channel:   prefix + "signals",
@@ -58,16 +48,6 @@ func OpenRedis(url, cluster string, logger *slog.Logger) (*Redis, error) {
 	r.loops.Go(func() { r.publish(ctx) })
 	r.loops.Go(func() { r.subscribe(ctx) })
 	return r, nil
-}
-
-func failFast(options *redis.Options) {
-	options.ContextTimeoutEnabled = true
-	options.DialTimeout, options.ReadTimeout, options.WriteTimeout = callTimeout, callTimeout, callTimeout
-	options.DialerRetries = 1
-	options.MaxRetries = -1
-	// Each of these costs a round trip on every new connection.
-	options.DisableIdentity = true
-	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 }
 
 // Ping reports whether Redis answers.

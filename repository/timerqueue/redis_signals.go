@@ -2,12 +2,20 @@ package timerqueue
 
 import (
 	"context"
+	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"qsched/service/schedule"
+)
+
+const (
+	// pingAfter is how long a subscription may be quiet before it is pinged, and then before it is given up.
+	pingAfter       = 2 * time.Second
+	resubscribeWait = 100 * time.Millisecond
 )
 
 // Send reaches this node's listeners at once, and other nodes' soon if Redis is up. It never blocks.
@@ -42,11 +50,29 @@ func (r *Redis) publishUnsent(ctx context.Context) {
 	}
 }
 
-// subscribe hands other nodes' signals to this node's listeners. go-redis reconnects as needed.
+// subscribe hands other nodes' signals to this node's listeners.
 func (r *Redis) subscribe(ctx context.Context) {
+	for ctx.Err() == nil {
+		r.listen(ctx)
+		select {
+		case <-ctx.Done():
+		case <-time.After(resubscribeWait):
+		}
+	}
+}
+
+// listen serves one subscription until it fails. go-redis's own channel pings too, but does not
+// look for the answer, so it would stay with a primary that has gone silent and been replaced.
+func (r *Redis) listen(ctx context.Context) {
 	subscription := r.client.Subscribe(ctx, r.channel)
-	context.AfterFunc(ctx, func() { _ = subscription.Close() })
-	for event := range subscription.ChannelWithSubscriptions() {
+	defer subscription.Close()
+	defer context.AfterFunc(ctx, func() { _ = subscription.Close() })()
+	for pinged := false; ; {
+		event, err := subscription.ReceiveTimeout(ctx, pingAfter)
+		if err != nil && (pinged || !os.IsTimeout(err) || subscription.Ping(ctx) != nil) {
+			return
+		}
+		pinged = err != nil
 		switch event := event.(type) {
 		case *redis.Subscription:
 			// Timers may have been added while this node could not hear.

@@ -50,7 +50,7 @@ func (r *Redis) Add(ctx context.Context, timers []schedule.Timer) error {
 	for batch := range slices.Chunk(timers, timersPerCommand) {
 		leads, err := r.addBatch(ctx, batch)
 		if err != nil {
-			return fmt.Errorf("add timers to Redis: %w", err)
+			return fmt.Errorf("add timers to Redis: %w", withMend(err))
 		}
 		wake = wake || leads
 	}
@@ -91,7 +91,7 @@ func (r *Redis) pop(ctx context.Context, now time.Time, limit int) ([]schedule.T
 	defer cancel()
 	reply, err := popScript.Run(ctx, r.client, []string{r.key}, now.UnixMicro(), limit).StringSlice()
 	if err != nil {
-		return nil, time.Time{}, fmt.Errorf("take timers from Redis: %w", err)
+		return nil, time.Time{}, fmt.Errorf("take timers from Redis: %w", withMend(err))
 	}
 	if len(reply) == 1 {
 		next, err := parseScore(reply[0])
@@ -130,7 +130,7 @@ func (r *Redis) FedUntil(ctx context.Context) (time.Time, error) {
 	defer cancel()
 	score, err := r.client.ZScore(ctx, r.key, fedMember).Result()
 	if err != nil && !errors.Is(err, redis.Nil) {
-		return time.Time{}, fmt.Errorf("read the fed mark from Redis: %w", err)
+		return time.Time{}, fmt.Errorf("read the fed mark from Redis: %w", withMend(err))
 	}
 	return fedTime(int64(-score)), nil
 }
@@ -141,7 +141,7 @@ func (r *Redis) MarkFed(ctx context.Context, from, to time.Time) error {
 	defer cancel()
 	err := swapScoreScript.Run(ctx, r.client, []string{r.key}, fedMember, -fedMicros(from), -fedMicros(to)).Err()
 	if err != nil {
-		return fmt.Errorf("move the fed mark in Redis: %w", err)
+		return fmt.Errorf("move the fed mark in Redis: %w", withMend(err))
 	}
 	return nil
 }
