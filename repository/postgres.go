@@ -30,13 +30,17 @@ func OpenPostgres(ctx context.Context, url string, connections int) (*Store, err
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 3 * time.Second
 	}
+	if err := suitPooler(ctx, config); err != nil {
+		return nil, err
+	}
 	db := sqlx.NewDb(stdlib.OpenDB(*config), "pgx")
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
 	if err := migrations.Postgres(ctx, db.DB); err != nil {
 		db.Close()
 		return nil, err
 	}
+	// Only now, as the migrations' lock takes a second connection.
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
 	return &Store{database: &database{dialect: postgres{}, reader: db, writer: db, definitions: newDefinitionCache()}}, nil
 }
 

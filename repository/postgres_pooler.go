@@ -1,0 +1,46 @@
+package repository
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const setOnRole = "remove it from the URL, and set it on the role: ALTER ROLE qsched SET name = value"
+
+// suitPooler fits the settings to a pooler such as PgBouncer, if there is one. It may give
+// each transaction another server process, so no statement can be kept prepared.
+func suitPooler(ctx context.Context, config *pgx.ConnConfig) error {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(refusal.Message, "unsupported startup parameter") {
+		return fmt.Errorf("the pooler reports an %s; %s", refusal.Message, setOnRole)
+	}
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+
+	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
+	defer cancel()
+	var (
+		process       uint32
+		pathFromLogin bool
+	)
+	err = conn.QueryRow(ctx, `SELECT pg_backend_pid(), source IN ('client', 'session') FROM pg_settings WHERE name = 'search_path'`,
+		pgx.QueryExecModeExec).Scan(&process, &pathFromLogin)
+	// A pooler makes up the process id that it gives at login.
+	if err != nil || process == conn.PgConn().PID() {
+		return err
+	}
+	if strings.Contains(config.ConnString(), "search_path") && !pathFromLogin {
+		return errors.New("the pooler ignores search_path, so the tables would be in another schema; " + setOnRole)
+	}
+	if !strings.Contains(config.ConnString(), "default_query_exec_mode") {
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
+	return nil
+}
