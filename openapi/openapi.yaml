@@ -363,7 +363,9 @@ paths:
       operationId: retryExecution
       tags: [Executions]
       summary: Run an ended execution's slot again
-      description: The schedule's owner. Makes a new execution, of the present revision, with the same slot values.
+      description: |
+        The schedule's owner. Makes a new execution, of the present revision, with the same slot values.
+        409 if a workflow would repeat a finished write because its steps' outputs are no longer stored.
       parameters: *repeatable
       responses:
         <<: [*problems, *notFound, *conflict, *overQuota]
@@ -615,7 +617,7 @@ paths:
         <<: [*problems, *conflict]
         "201":
           description: The new calendar.
-          headers: *located
+          headers: {<<: [*located, *tagged]}
           content: &calendar {application/json: {schema: {$ref: "#/components/schemas/Calendar"}}}
     get:
       operationId: listCalendars
@@ -633,34 +635,39 @@ paths:
       tags: [Calendars]
       summary: Read a calendar
       description: Viewer.
-      responses: &calendarRead
+      responses:
         <<: [*problems, *notFound]
-        "200": {description: The calendar., content: *calendar}
+        "200": &calendarReply {description: The calendar., headers: *tagged, content: *calendar}
     put:
       operationId: replaceCalendar
       tags: [Calendars]
       summary: Replace a calendar
       description: &followsCalendar Owner. Its schedules follow it from their next slot. Changing its dates needs an admin if any of them is someone else's (403).
+      parameters: *conditional
       requestBody: *calendarBody
-      responses: *calendarRead
+      responses: &calendarChanged
+        <<: [*problems, *notFound, *stale]
+        "200": *calendarReply
     patch:
       operationId: patchCalendar
       tags: [Calendars]
       summary: Change some fields of a calendar, or add a file's dates to it
       description: *followsCalendar
+      parameters: *conditional
       requestBody:
         required: true
         content:
           application/merge-patch+json: &calendarPatch {schema: {$ref: "#/components/schemas/CalendarFields"}}
           application/json: *calendarPatch
           text/calendar: {schema: {type: string}}
-      responses: *calendarRead
+      responses: *calendarChanged
     delete:
       operationId: deleteCalendar
       tags: [Calendars]
       summary: Delete a calendar
       description: Owner. 409 while a schedule uses it.
-      responses: {<<: [*deleted, *problems, *notFound, *conflict]}
+      parameters: *conditional
+      responses: {<<: [*deleted, *problems, *notFound, *conflict, *stale]}
 
   /v1/data-sources:
     parameters: *identity
@@ -675,7 +682,7 @@ paths:
         <<: [*problems, *conflict]
         "201":
           description: The new data source.
-          headers: *located
+          headers: {<<: [*located, *tagged]}
           content: &source {application/json: {schema: {$ref: "#/components/schemas/DataSource"}}}
     get:
       operationId: listDataSources
@@ -693,33 +700,38 @@ paths:
       tags: [Data sources]
       summary: Read a data source
       description: Viewer.
-      responses: &sourceRead
+      responses:
         <<: [*problems, *notFound]
-        "200": {description: The data source., content: *source}
+        "200": &sourceReply {description: The data source., headers: *tagged, content: *source}
     put:
       operationId: replaceDataSource
       tags: [Data sources]
       summary: Replace a data source
       description: &changesSource Admin. Statements that are running finish on the old settings.
+      parameters: *conditional
       requestBody: *sourceBody
-      responses: *sourceRead
+      responses: &sourceChanged
+        <<: [*problems, *notFound, *stale]
+        "200": *sourceReply
     patch:
       operationId: patchDataSource
       tags: [Data sources]
       summary: Change some fields of a data source
       description: *changesSource
+      parameters: *conditional
       requestBody:
         required: true
         content:
           application/merge-patch+json: &sourcePatch {schema: {$ref: "#/components/schemas/DataSourceFields"}}
           application/json: *sourcePatch
-      responses: *sourceRead
+      responses: *sourceChanged
     delete:
       operationId: deleteDataSource
       tags: [Data sources]
       summary: Delete a data source
       description: Admin. 409 while a schedule uses it, or a workflow does in its newest version or in one that a schedule runs.
-      responses: {<<: [*deleted, *problems, *notFound, *conflict]}
+      parameters: *conditional
+      responses: {<<: [*deleted, *problems, *notFound, *conflict, *stale]}
   /v1/data-sources/{name}/test:
     parameters: *byName
     post:
@@ -799,21 +811,24 @@ paths:
       tags: [Admin]
       summary: Read a tenant's settings and usage
       description: Operator. A tenant that has never been seen has the defaults.
-      responses: &tenantRead
+      responses:
         <<: [*problems, *notFound]
-        "200": {description: The tenant., content: {application/json: {schema: {$ref: "#/components/schemas/Tenant"}}}}
+        "200": &tenantReply {description: The tenant., headers: *tagged, content: {application/json: {schema: {$ref: "#/components/schemas/Tenant"}}}}
     put:
       operationId: setTenant
       tags: [Admin]
       summary: Replace a tenant's settings
       description: Operator. A field that is left out takes its default.
+      parameters: *conditional
       requestBody:
         required: true
         content:
           application/json:
             schema: {$ref: "#/components/schemas/TenantFields"}
             example: {share: 2, maxSchedules: 5000, allowedMailDomains: [example.com]}
-      responses: *tenantRead
+      responses:
+        <<: [*problems, *notFound, *stale]
+        "200": *tenantReply
 
   /downloads/{id}:
     get:
@@ -883,7 +898,7 @@ components:
   parameters:
     Tenant: {name: X-Tenant-ID, in: header, required: true, description: "The token's tenant. Missing is 400, and another is 403.", schema: {type: string}}
     User: {name: X-User-ID, in: header, description: "If given, it must be the token's user (403).", schema: {type: string}}
-    IfMatch: {name: If-Match, in: header, description: An ETag. The change is refused with 412 unless that is still the revision., schema: {type: string, example: '"3"'}}
+    IfMatch: {name: If-Match, in: header, description: An ETag. The change is refused with 412 unless that is still the present one., schema: {type: string, example: '"3"'}}
     IdempotencyKey:
       name: Idempotency-Key
       in: header
@@ -915,7 +930,7 @@ components:
 
   headers:
     Location: {description: The path of what was made., required: true, schema: {type: string, pattern: ^/v1/}}
-    ETag: {description: "The revision, in quotes, for If-Match.", required: true, schema: {type: string, pattern: '^"[0-9]+"$'}}
+    ETag: {description: "For If-Match. It is the revision or version, in quotes, of a thing that has one.", required: true, schema: {type: string, pattern: '^"[0-9]+"$'}}
     Replayed: {description: Set if this is the stored reply to an earlier call with the same Idempotency-Key., schema: {type: boolean}}
 
   requestBodies:
@@ -999,7 +1014,7 @@ components:
     NotFound: {description: "`not_found`: the tenant has no such thing.", content: *problem}
     Conflict: {description: "`conflict`: the name is taken, the thing is in use, or its state does not allow this.", content: *problem}
     Gone: {description: "`gone`: the result or the link has expired.", content: *problem}
-    Stale: {description: "`stale`: If-Match is not the present revision.", content: *problem}
+    Stale: {description: "`stale`: If-Match is not the present ETag.", content: *problem}
     TooLarge: {description: "`too_large`: the body or its SQL is over a limit, which the message names.", content: *problem}
     Invalid: {description: "`invalid`: `errors` lists every bad field. Nothing was stored.", content: *problem}
     OverQuota: {description: "`over_quota`: the message names the quota.", content: *problem}

@@ -17,5 +17,5 @@ func SetCaller(c *gin.Context, caller schedule.Caller) { c.Set(callerKey, caller
 
 // Stream sends a document as the API does, so that a part of it cannot pass for the whole.
 func Stream(c *gin.Context, contentType string, write func(io.Writer) error) {
-	(&server{Config{Logger: slog.Default()}}).send(c, &document{contentType, write})
+	(&server{Config{Logger: slog.Default()}}).send(c, buffered(contentType, write))
 }

@@ -6,15 +6,11 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"qsched/service/scheduling"
 )
-
-// writeTimeout is how long a client may go without taking any of its reply.
-const writeTimeout = time.Minute
 
 // reply is a whole answer. It is stored as JSON for a request that has an idempotency key.
 type reply struct {
@@ -22,9 +18,8 @@ type reply struct {
 	Location string `json:"location,omitempty"`
 	Revision int    `json:"revision,omitempty"`
 	Body     []byte `json:"body,omitempty"`
-	// download or document, if set, is streamed in place of a body.
-	download *scheduling.Download
-	document *document
+	// stream, if set, is sent in place of a body.
+	stream *stream
 }
 
 // answer replies with a use case's view, or passes on its error.
@@ -54,9 +49,11 @@ func (r *reply) identify(view any) {
 	case scheduling.ExecutionView:
 		r.Location = "/v1/executions/" + v.ID.String()
 	case scheduling.SourceView:
-		r.Location = "/v1/data-sources/" + url.PathEscape(v.Name)
+		r.Location, r.Revision = "/v1/data-sources/"+url.PathEscape(v.Name), v.Tag()
 	case scheduling.CalendarView:
-		r.Location = "/v1/calendars/" + url.PathEscape(v.Name)
+		r.Location, r.Revision = "/v1/calendars/"+url.PathEscape(v.Name), v.Tag()
+	case scheduling.TenantView:
+		r.Revision = v.Tag()
 	case scheduling.BackfillView:
 		if v.ID != nil {
 			r.Location = "/v1/backfills/" + v.ID.String()
@@ -76,35 +73,46 @@ func accepted[View any](view View, err error) (reply, error) {
 
 func noContent(err error) (reply, error) { return reply{Status: http.StatusNoContent}, err }
 
-func download(d *scheduling.Download, err error) (reply, error) { return reply{download: d}, err }
-
 // handle reads a request, carries it out and replies.
 func (s *server) handle(r route) gin.HandlerFunc {
 	return func(c *gin.Context) {
-		req, err := s.read(c, r)
-		var rep reply
-		if err == nil {
-			rep, err = carryOut(req, r)
-		}
-		extendWriteDeadline(c)
+		rep, err := s.carryOut(c, r)
+		extendWriteDeadline(c.Writer)
 		switch {
 		case err != nil:
 			s.refuse(c, err)
-		case rep.download != nil:
-			s.stream(c, rep.download)
-		case rep.document != nil:
-			s.send(c, rep.document)
+		case rep.stream != nil:
+			s.send(c, rep.stream)
 		default:
 			rep.write(c)
 		}
 	}
 }
 
-func carryOut(req *request, r route) (reply, error) {
-	if r.method != http.MethodPost || r.changesNothing || r.path == importPath {
-		return r.serve(req)
+func (s *server) carryOut(c *gin.Context, r route) (rep reply, err error) {
+	req, err := s.readHead(c, r)
+	if err != nil {
+		return rep, err
 	}
-	return req.once(r.serve)
+	if !r.takesDocument {
+		return req.serve(r)
+	}
+	err = req.WithDocument(req.ctx, req.caller, c.Request.ContentLength, func() (err error) {
+		extendReadDeadline(c.Writer)
+		rep, err = req.serve(r)
+		return err
+	})
+	return rep, err
+}
+
+func (r *request) serve(to route) (_ reply, err error) {
+	if r.body, err = r.limit.Read(r.http.Writer, r.http.Request); err != nil {
+		return reply{}, err
+	}
+	if to.method != http.MethodPost || to.changesNothing || to.path == importPath {
+		return to.serve(r)
+	}
+	return r.once(to.serve)
 }
 
 // once serves a request, unless it has an idempotency key that has been answered before.
@@ -144,9 +152,4 @@ func (r reply) write(c *gin.Context) {
 		return
 	}
 	c.Data(r.Status, "application/json", r.Body)
-}
-
-// extendWriteDeadline stands in for a timeout on the whole reply, which would cut off long waits and large downloads.
-func extendWriteDeadline(c *gin.Context) {
-	_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Now().Add(writeTimeout))
 }

@@ -3,8 +3,6 @@ package httpapi
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -34,39 +32,20 @@ type request struct {
 	id    uuid.UUID
 	name  string
 	query url.Values
+	limit BodyLimit
 	body  []byte
 }
 
 // switches are the query parameters that are true or false.
 var switches = []string{"raw", "dryRun", "autoDisabled", "failing", "paused", "prune"}
 
-func (s *server) read(c *gin.Context, r route) (*request, error) {
-	req := &request{Service: s.Service, http: c, ctx: c.Request.Context(), caller: callerOf(c), stopping: s.Stopping}
-	if err := req.readPath(); err != nil {
-		return nil, err
-	}
-	if err := req.readQuery(r); err != nil {
-		return nil, err
-	}
-	if c.Request.ContentLength == 0 {
-		return req, nil
-	}
-	limit, setting := s.MaxRequestBytes, "QSCHED_MAX_REQUEST_BYTES"
+// readHead refuses all that it can without the body.
+func (s *server) readHead(c *gin.Context, r route) (*request, error) {
+	req := &request{Service: s.Service, http: c, ctx: c.Request.Context(), caller: callerOf(c), stopping: s.Stopping, limit: RequestLimit(s.MaxRequestBytes)}
 	if r.path == importPath {
-		limit, setting = s.MaxImportBytes, "QSCHED_MAX_IMPORT_BYTES"
+		req.limit = importLimit(s.MaxImportBytes)
 	}
-	tooLarge := schedule.Errorf(schedule.TooLarge, "the body is over %d bytes, the limit (%s)", limit, setting)
-	if c.Request.ContentLength > limit {
-		return nil, tooLarge
-	}
-	var err error
-	if req.body, err = io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, limit)); err == nil {
-		return req, nil
-	}
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge
-	}
-	return nil, schedule.Errorf(schedule.Unreadable, "the body did not arrive whole")
+	return req, cmp.Or(req.readPath(), req.readQuery(r), req.limit.Check(c.Request))
 }
 
 func (r *request) readPath() (err error) {
@@ -128,7 +107,7 @@ func (r *request) edit() scheduling.Edit {
 	return scheduling.Edit{Body: r.body, Patch: r.http.Request.Method == http.MethodPatch, Precondition: r.precondition()}
 }
 
-// precondition reads If-Match. An entity tag is a revision; one that is not matches nothing.
+// precondition reads If-Match. An entity tag is a number; one that is not matches nothing.
 func (r *request) precondition() scheduling.Precondition {
 	header := strings.Join(r.http.Request.Header.Values("If-Match"), ",")
 	if header == "" || header == "*" {

@@ -19,6 +19,8 @@ type route struct {
 	changesNothing bool
 	// mailed marks a link that passes through mail scanners, which add parameters of their own.
 	mailed bool
+	// takesDocument marks a body that may be YAML, which is read only in its turn.
+	takesDocument bool
 }
 
 func on(method, path string, serve func(*request) (reply, error), query ...string) route {
@@ -63,7 +65,7 @@ var routes = []route{
 	}, "status", "from", "to"),
 	list("/schedules/:id/revisions", func(r *request) (reply, error) { return ok(r.Revisions(r.ctx, r.caller, r.id, r.paging())) }),
 	on(get, "/schedules/:id/result", func(r *request) (reply, error) {
-		return download(r.LatestResult(r.ctx, r.caller, r.id, r.resultRequest()))
+		return r.download(r.LatestResult(r.ctx, r.caller, r.id, r.resultRequest()))
 	}, resultQuery...),
 
 	on(get, "/backfills/:id", func(r *request) (reply, error) { return ok(r.Backfill(r.ctx, r.caller, r.id)) }),
@@ -79,7 +81,7 @@ var routes = []route{
 	on(post, "/executions/:id/cancel", func(r *request) (reply, error) { return ok(r.CancelExecution(r.ctx, r.caller, r.id, r.body)) }),
 	on(post, "/executions/:id/retry", func(r *request) (reply, error) { return accepted(r.RetryExecution(r.ctx, r.caller, r.id, r.body)) }),
 	on(get, "/executions/:id/result", func(r *request) (reply, error) {
-		return download(r.Result(r.ctx, r.caller, r.id, r.resultRequest()))
+		return r.download(r.Result(r.ctx, r.caller, r.id, r.resultRequest()))
 	}, resultQuery...),
 	list("/executions/:id/steps", func(r *request) (reply, error) { return ok(r.Steps(r.ctx, r.caller, r.id, r.paging())) }),
 	list("/executions/:id/deliveries", func(r *request) (reply, error) { return ok(r.Deliveries(r.ctx, r.caller, r.id, r.paging())) }),
@@ -98,11 +100,11 @@ var routes = []route{
 		return ok(r.SavedQueryRevisions(r.ctx, r.caller, r.id, r.paging()))
 	}),
 
-	on(post, "/workflows", orYAML(func(r *request) (reply, error) { return created(r.CreateWorkflow(r.ctx, r.caller, r.body)) })),
+	orYAML(post, "/workflows", func(r *request) (reply, error) { return created(r.CreateWorkflow(r.ctx, r.caller, r.body)) }),
 	list("/workflows", func(r *request) (reply, error) { return ok(r.Workflows(r.ctx, r.caller, r.param("q"), r.paging())) }, "q"),
 	on(get, "/workflows/:name", getWorkflow, "label"),
-	on(put, "/workflows/:name", orYAML(editWorkflow)),
-	on(patch, "/workflows/:name", orYAML(editWorkflow)),
+	orYAML(put, "/workflows/:name", editWorkflow),
+	orYAML(patch, "/workflows/:name", editWorkflow),
 	on(remove, "/workflows/:name", func(r *request) (reply, error) {
 		return noContent(r.DeleteWorkflow(r.ctx, r.caller, r.name, r.precondition()))
 	}),
@@ -116,14 +118,18 @@ var routes = []route{
 	on(get, "/calendars/:name", func(r *request) (reply, error) { return ok(r.Calendar(r.ctx, r.caller, r.name)) }),
 	on(put, "/calendars/:name", editCalendar),
 	on(patch, "/calendars/:name", editCalendar),
-	on(remove, "/calendars/:name", func(r *request) (reply, error) { return noContent(r.DeleteCalendar(r.ctx, r.caller, r.name)) }),
+	on(remove, "/calendars/:name", func(r *request) (reply, error) {
+		return noContent(r.DeleteCalendar(r.ctx, r.caller, r.name, r.precondition()))
+	}),
 
 	on(post, "/data-sources", func(r *request) (reply, error) { return created(r.CreateSource(r.ctx, r.caller, r.body)) }),
 	list("/data-sources", func(r *request) (reply, error) { return ok(r.Sources(r.ctx, r.caller, r.paging())) }),
 	on(get, "/data-sources/:name", func(r *request) (reply, error) { return ok(r.Source(r.ctx, r.caller, r.name)) }),
 	on(put, "/data-sources/:name", editSource),
 	on(patch, "/data-sources/:name", editSource),
-	on(remove, "/data-sources/:name", func(r *request) (reply, error) { return noContent(r.DeleteSource(r.ctx, r.caller, r.name)) }),
+	on(remove, "/data-sources/:name", func(r *request) (reply, error) {
+		return noContent(r.DeleteSource(r.ctx, r.caller, r.name, r.precondition()))
+	}),
 	enquiry("/data-sources/:name/test", func(r *request) (reply, error) { return ok(r.TestSource(r.ctx, r.caller, r.name, r.body)) }),
 
 	exportRoute, importRoute,
@@ -132,7 +138,7 @@ var routes = []route{
 	on(put, "/admin/workers", func(r *request) (reply, error) { return ok(r.SetWorkerCount(r.ctx, r.caller, r.body)) }),
 	on(get, "/admin/tenants/:name", func(r *request) (reply, error) { return ok(r.Tenant(r.ctx, r.caller, schedule.TenantID(r.name))) }),
 	on(put, "/admin/tenants/:name", func(r *request) (reply, error) {
-		return ok(r.SetTenant(r.ctx, r.caller, schedule.TenantID(r.name), r.body))
+		return ok(r.SetTenant(r.ctx, r.caller, schedule.TenantID(r.name), r.body, r.precondition()))
 	}),
 }
 
@@ -141,7 +147,7 @@ var linkedResult = route{
 	method: get, path: "/downloads/:id", mailed: true, query: append([]string{"tenant", "expires", "signature"}, resultQuery...),
 	serve: func(r *request) (reply, error) {
 		link := scheduling.SignedLink{Tenant: r.param("tenant"), Expires: r.param("expires"), Signature: r.param("signature")}
-		return download(r.LinkedResult(r.ctx, r.id, link, r.resultRequest()))
+		return r.download(r.LinkedResult(r.ctx, r.id, link, r.resultRequest()))
 	},
 }
 
@@ -170,16 +176,19 @@ func editWorkflow(r *request) (reply, error) {
 }
 
 // orYAML lets a route's body be YAML, whatever its content type.
-func orYAML(serve func(*request) (reply, error)) func(*request) (reply, error) {
-	return func(r *request) (_ reply, err error) {
+func orYAML(method, path string, serve func(*request) (reply, error)) route {
+	return route{method: method, path: path, takesDocument: true, serve: func(r *request) (_ reply, err error) {
 		if r.body, err = manifest.ToJSON(r.body); err != nil {
 			return reply{}, err
+		}
+		if int64(len(r.body)) > r.limit.bytes {
+			return reply{}, r.limit.passedBy("the body, as JSON and with its aliases written out,")
 		}
 		if string(r.body) == "null" { // it was empty, so each missing field is to be blamed
 			r.body = nil
 		}
 		return serve(r)
-	}
+	}}
 }
 
 func editSource(r *request) (reply, error) {

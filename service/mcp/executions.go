@@ -108,6 +108,10 @@ type briefExecution struct {
 	AttemptCount int                      `json:"attemptCount"`
 }
 
+func withoutAttempts(e scheduling.ExecutionView) briefExecution {
+	return briefExecution{ExecutionView: e, AttemptCount: len(e.Attempts)}
+}
+
 type briefHistory struct {
 	scheduling.History
 	Items []briefExecution `json:"items"`
@@ -118,9 +122,10 @@ func getHistory(c *call, a historySearch) (briefHistory, error) {
 	if err != nil {
 		return briefHistory{}, err
 	}
-	history, err := c.History(c.ctx, c.caller, found.ID, scheduling.ExecutionSearch{Status: a.Status, From: a.From, To: a.To}, a.page())
-	page := abridge(history.Page, func(e scheduling.ExecutionView) briefExecution {
-		return briefExecution{ExecutionView: e, AttemptCount: len(e.Attempts)}
+	var history scheduling.History
+	page, err := briefPage(a.paging, withoutAttempts, func(paging scheduling.Paging) (_ scheduling.Page[scheduling.ExecutionView], err error) {
+		history, err = c.History(c.ctx, c.caller, found.ID, scheduling.ExecutionSearch{Status: a.Status, From: a.From, To: a.To}, paging)
+		return history.Page, err
 	})
 	return briefHistory{History: history, Items: page.Items}, err
 }

@@ -69,8 +69,10 @@ func briefly(s scheduling.ScheduleView) briefSchedule {
 }
 
 func listSchedules(c *call, a scheduleSearch) (scheduling.Page[briefSchedule], error) {
-	page, err := c.Schedules(c.ctx, c.caller, scheduling.ScheduleSearch{Text: a.Text, Status: a.Status, Owner: a.Owner, Failing: a.Failing}, a.page())
-	return abridge(page, briefly), err
+	search := scheduling.ScheduleSearch{Text: a.Text, Status: a.Status, Owner: a.Owner, Failing: a.Failing}
+	return briefPage(a.paging, briefly, func(paging scheduling.Paging) (scheduling.Page[scheduling.ScheduleView], error) {
+		return c.Schedules(c.ctx, c.caller, search, paging)
+	})
 }
 
 // namedSchedule is part of the arguments of every tool that acts on one.

@@ -4,7 +4,7 @@ package mcp
 import (
 	"bytes"
 	"context"
-	"fmt"
+	"encoding/json"
 	"io"
 	"log/slog"
 	"net/http"
@@ -15,6 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"qsched/service/httpapi"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
@@ -84,15 +85,24 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, caller schedule.C
 		http.Error(w, "a web page may call /mcp only if it was served from QSCHED_PUBLIC_URL", http.StatusForbidden)
 		return
 	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, s.MaxRequestBytes+1)) // the SDK refuses one that is too large
+	body, err := s.readMessages(w, r)
 	if err != nil {
-		http.Error(w, "the body did not arrive whole", http.StatusBadRequest)
-		return
-	}
-	if gjson.GetBytes(body, "#").Int() > maxBatch {
-		http.Error(w, fmt.Sprintf("a batch may hold %d messages; send these in several", maxBatch), http.StatusRequestEntityTooLarge)
+		http.Error(w, err.Error(), httpapi.StatusOf(schedule.CodeOf(err)))
 		return
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	s.handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitKey{}, &visit{ctx: r.Context(), caller: caller})))
+}
+
+func (s *Server) readMessages(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	switch body, err := httpapi.RequestLimit(s.MaxRequestBytes).Read(w, r); {
+	case err != nil:
+		return nil, err
+	case !json.Valid(body): // this also bounds its depth
+		return nil, schedule.Errorf(schedule.Unreadable, "the body is not JSON: %v", json.Unmarshal(body, new(json.RawMessage)))
+	case gjson.GetBytes(body, "#").Int() > maxBatch:
+		return nil, schedule.Errorf(schedule.TooLarge, "a batch may hold %d messages; send these in several", maxBatch)
+	default:
+		return body, nil
+	}
 }

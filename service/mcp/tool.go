@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"reflect"
 	"runtime/debug"
-	"strconv"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -141,24 +140,4 @@ func encode[View any](view View) (string, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(view)
 	return strings.TrimSuffix(text.String(), "\n"), err
-}
-
-// paging is part of every list's arguments.
-type paging struct {
-	Limit  int    `json:"limit,omitempty" jsonschema:"The most items to return: 25 by default, and at most 1000."`
-	Cursor string `json:"cursor,omitempty" jsonschema:"The nextCursor of the page before."`
-}
-
-// page is shorter by default than the REST API's, as a model has to read all of it.
-func (p paging) page() scheduling.Paging {
-	return scheduling.Paging{Limit: strconv.Itoa(cmp.Or(p.Limit, 25)), Cursor: p.Cursor}
-}
-
-// abridge keeps of each item only what a list needs.
-func abridge[Whole, Brief any](page scheduling.Page[Whole], brief func(Whole) Brief) scheduling.Page[Brief] {
-	items := make([]Brief, len(page.Items))
-	for i, whole := range page.Items {
-		items[i] = brief(whole)
-	}
-	return scheduling.Page[Brief]{Items: items, NextCursor: page.NextCursor}
 }

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"encoding/json"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -43,8 +42,9 @@ func withoutSteps(w scheduling.WorkflowView) briefWorkflow {
 }
 
 func listWorkflows(c *call, a workflowSearch) (scheduling.Page[briefWorkflow], error) {
-	page, err := c.Workflows(c.ctx, c.caller, a.Text, a.page())
-	return abridge(page, withoutSteps), err
+	return briefPage(a.paging, withoutSteps, func(paging scheduling.Paging) (scheduling.Page[scheduling.WorkflowView], error) {
+		return c.Workflows(c.ctx, c.caller, a.Text, paging)
+	})
 }
 
 type workflowChoice struct {
@@ -103,7 +103,15 @@ func getSteps(c *call, a stepSearch) (steps briefSteps, err error) {
 	if err != nil {
 		return steps, err
 	}
-	if steps.StepsView, err = c.Steps(c.ctx, c.caller, id, a.page()); err != nil {
+	withoutOutput := func(step scheduling.StepView) briefStep {
+		step.Output = nil
+		return briefStep{StepView: step}
+	}
+	page, err := briefPage(a.paging, withoutOutput, func(paging scheduling.Paging) (_ scheduling.Page[scheduling.StepView], err error) {
+		steps.StepsView, err = c.Steps(c.ctx, c.caller, id, paging)
+		return steps.Page, err
+	})
+	if err != nil {
 		return steps, err
 	}
 	if whole := steps.StepsView.Workflow; whole != nil {
@@ -111,21 +119,9 @@ func getSteps(c *call, a stepSearch) (steps briefSteps, err error) {
 	}
 	room := allowance(maxDataBytes)
 	steps.Outputs, steps.OutputsLeftOut = room.fit(steps.Outputs)
-	steps.Items = abridge(steps.Page, func(step scheduling.StepView) briefStep {
-		brief := briefStep{StepView: step}
-		brief.Output, brief.OutputLeftOut = room.fit(step.Output)
-		return brief
-	}).Items
-	return steps, nil
-}
-
-// allowance is the bytes that a reply has left.
-type allowance int
-
-func (a *allowance) fit(value json.RawMessage) (_ json.RawMessage, leftOut bool) {
-	if len(value) > int(*a) {
-		return nil, true
+	steps.Items = page.Items
+	for i, whole := range steps.Page.Items {
+		steps.Items[i].Output, steps.Items[i].OutputLeftOut = room.fit(whole.Output)
 	}
-	*a -= allowance(len(value))
-	return value, false
+	return steps, nil
 }

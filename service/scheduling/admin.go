@@ -78,6 +78,9 @@ type TenantView struct {
 	TenantDraft
 }
 
+// Tag changes with the tenant's settings, and not with its usage.
+func (v TenantView) Tag() int { return tagOf(v.TenantDraft) }
+
 // Tenant returns any tenant's settings and usage.
 func (s *Service) Tenant(ctx context.Context, caller schedule.Caller, id schedule.TenantID) (TenantView, error) {
 	if err := caller.Require(schedule.Operator); err != nil {
@@ -97,7 +100,7 @@ func (s *Service) Tenant(ctx context.Context, caller schedule.Caller, id schedul
 var mailDomain = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN-]{1,63}(\.[\pL\pN-]{1,63})*$`) })
 
 // SetTenant replaces any tenant's settings.
-func (s *Service) SetTenant(ctx context.Context, caller schedule.Caller, id schedule.TenantID, body []byte) (TenantView, error) {
+func (s *Service) SetTenant(ctx context.Context, caller schedule.Caller, id schedule.TenantID, body []byte, when ...Precondition) (view TenantView, err error) {
 	var draft TenantDraft
 	var bad schedule.FieldErrors
 	if err := cmp.Or(caller.Require(schedule.Operator), input.Decode[TenantFacts](body, &draft, &bad)); err != nil {
@@ -122,9 +125,18 @@ func (s *Service) SetTenant(ctx context.Context, caller schedule.Caller, id sche
 	if err := bad.As(schedule.Invalid); err != nil {
 		return TenantView{}, err
 	}
-	if err := s.Store.SaveTenant(ctx, tenant); err != nil {
-		return TenantView{}, err
-	}
-	s.Signals.Send(schedule.RunsReady) // its suspension may have been lifted
-	return s.Tenant(ctx, caller, id)
+	defer s.Signals.Send(schedule.RunsReady) // its suspension may have been lifted
+	// It takes no turn, so that a tenant that has used them all can still be suspended.
+	err = s.Store.Atomically(ctx, func(tx schedule.Store) error {
+		present, err := s.within(tx).Tenant(ctx, caller, id)
+		if err := cmp.Or(err, append(when, Precondition{})[0].checkTag(present.Tag())); err != nil {
+			return err
+		}
+		if err := tx.SaveTenant(ctx, tenant); err != nil {
+			return err
+		}
+		view, err = s.within(tx).Tenant(ctx, caller, id)
+		return err
+	})
+	return view, err
 }

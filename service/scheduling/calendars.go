@@ -1,6 +1,7 @@
 package scheduling
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -30,6 +31,9 @@ type CalendarView struct {
 	CalendarFacts
 }
 
+// Tag changes with every edit.
+func (v CalendarView) Tag() int { return tagOf(v.Stamps) }
+
 func viewCalendar(c *schedule.Calendar) CalendarView {
 	return CalendarView{
 		CalendarDraft{Name: c.Name, Description: c.Description, Dates: append([]string{}, c.Dates...)},
@@ -57,7 +61,7 @@ func (s *Service) CreateCalendar(ctx context.Context, caller schedule.Caller, bo
 
 // EditCalendar replaces or patches a calendar. Its schedules follow it from their next slot.
 func (s *Service) EditCalendar(ctx context.Context, caller schedule.Caller, name string, edit Edit) (view CalendarView, err error) {
-	err = s.changeCalendar(ctx, caller, name, func(c *change, calendar *schedule.Calendar) error {
+	err = s.changeCalendar(ctx, caller, name, edit.Precondition, func(c *change, calendar *schedule.Calendar) error {
 		dates := calendar.Dates
 		if err := c.applyCalendarEdit(calendar, edit); err != nil {
 			return err
@@ -83,19 +87,19 @@ func (c *change) mayChangeDates(calendar *schedule.Calendar) error {
 }
 
 // DeleteCalendar removes a calendar that no schedule uses.
-func (s *Service) DeleteCalendar(ctx context.Context, caller schedule.Caller, name string) error {
-	return s.changeCalendar(ctx, caller, name, func(c *change, _ *schedule.Calendar) error {
+func (s *Service) DeleteCalendar(ctx context.Context, caller schedule.Caller, name string, when ...Precondition) error {
+	return s.changeCalendar(ctx, caller, name, append(when, Precondition{})[0], func(c *change, _ *schedule.Calendar) error {
 		return c.tx.DeleteCalendar(ctx, caller.Tenant, name)
 	})
 }
 
-func (s *Service) changeCalendar(ctx context.Context, caller schedule.Caller, name string, decide func(*change, *schedule.Calendar) error) error {
+func (s *Service) changeCalendar(ctx context.Context, caller schedule.Caller, name string, when Precondition, decide func(*change, *schedule.Calendar) error) error {
 	return s.change(ctx, caller, schedule.Editor, func(c *change) error {
 		calendar, err := s.within(c.tx).calendarNamed(ctx, caller.Tenant, name)
 		if err != nil {
 			return err
 		}
-		if err := mayChange(c.caller, calendar.Owner, "calendar"); err != nil {
+		if err := cmp.Or(mayChange(c.caller, calendar.Owner, "calendar"), when.checkTag(viewCalendar(calendar).Tag())); err != nil {
 			return err
 		}
 		return decide(c, calendar)
@@ -110,7 +114,7 @@ func (c *change) applyCalendarEdit(calendar *schedule.Calendar, edit Edit) error
 	}
 	calendar.Name = readPathName(&bad, draft.Name, calendar.Name)
 	calendar.Description = input.Text(&bad, "description", draft.Description, maxDescription)
-	calendar.UpdatedAt = c.Now
+	calendar.UpdatedAt = c.stampAfter(calendar.UpdatedAt)
 
 	var dates []string
 	if draft.ICalendar != "" {

@@ -11,6 +11,7 @@ import (
 
 	"qsched/service/input"
 	"qsched/service/schedule"
+	"qsched/service/workflow"
 )
 
 // TriggerRequest is the optional body of a trigger.
@@ -106,6 +107,9 @@ func (s *Service) RetryExecution(ctx context.Context, caller schedule.Caller, id
 		}
 		if locked.Statement.Workflow == nil {
 			return &run.Execution, nil
+		}
+		if err := workflow.CheckRetry(ctx, c.tx, run, c.Now); err != nil {
+			return nil, err
 		}
 		overrides, err := c.tx.StepsByKey(ctx, id, schedule.InputKey)
 		if err != nil {

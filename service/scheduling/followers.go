@@ -45,6 +45,21 @@ func (s *Service) reviseFollowers(c *change, edit sharedEdit) error {
 	return nil
 }
 
+// followerOf returns what a change makes of a schedule that follows it.
+func (s *Service) followerOf(c *change, follower *schedule.Schedule, edit sharedEdit) (*schedule.Definition, error) {
+	if err := c.mayChangeThrough(follower, edit.kind); err != nil {
+		return nil, err
+	}
+	b := s.builderFor(c)
+	b.old = follower.Definition
+	edit.supply(b)
+	definition, err := b.rebuild()
+	if schedule.CodeOf(err) == schedule.Invalid {
+		return nil, schedule.FieldErrorf(schedule.Conflict, edit.field, "the schedule %q could no longer run (%v); edit it first", follower.Name, err)
+	}
+	return definition, err
+}
+
 func (c *change) lockFollowers(edit sharedEdit) ([]*schedule.Schedule, error) {
 	users, err := c.tx.Schedules(c.ctx, c.caller.Tenant, edit.users, math.MaxInt32)
 	if err != nil {

@@ -110,18 +110,3 @@ func (p *planner) planFollower(follower *schedule.Schedule, edit sharedEdit) err
 	_, err = p.planEdit(follower, definition, nil)
 	return err
 }
-
-// followerOf returns what a change makes of a schedule that follows it.
-func (s *Service) followerOf(c *change, follower *schedule.Schedule, edit sharedEdit) (*schedule.Definition, error) {
-	if err := c.mayChangeThrough(follower, edit.kind); err != nil {
-		return nil, err
-	}
-	b := s.builderFor(c)
-	b.old = follower.Definition
-	edit.supply(b)
-	definition, err := b.rebuild()
-	if schedule.CodeOf(err) == schedule.Invalid {
-		return nil, schedule.FieldErrorf(schedule.Conflict, edit.field, "the schedule %q could no longer run (%v); edit it first", follower.Name, err)
-	}
-	return definition, err
-}

@@ -62,10 +62,6 @@ func (savedQueryKind) Revise(p *planner, stored *schedule.SavedQuery, item manif
 	return revised, err
 }
 
-func (s *Service) blankSavedQuery(c *change) schedule.SavedQuery {
-	return schedule.SavedQuery{ID: schedule.NewID(), Tenant: c.caller.Tenant, Owner: c.caller.User.ID, Engine: s.defaultEngine(c.caller.Tenant), CreatedAt: c.Now}
-}
-
 func (savedQueryKind) Followed(stored, revised *schedule.SavedQuery) *sharedEdit {
 	if stored.SQL == revised.SQL && maps.Equal(stored.Parameters, revised.Parameters) {
 		return nil

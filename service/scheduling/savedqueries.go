@@ -57,6 +57,10 @@ func (s *Service) CreateSavedQuery(ctx context.Context, caller schedule.Caller, 
 	return view, err
 }
 
+func (s *Service) blankSavedQuery(c *change) schedule.SavedQuery {
+	return schedule.SavedQuery{ID: schedule.NewID(), Tenant: c.caller.Tenant, Owner: c.caller.User.ID, Engine: s.defaultEngine(c.caller.Tenant), CreatedAt: c.Now}
+}
+
 func (s *Service) reviseSavedQuery(c *change, query schedule.SavedQuery, edit Edit) (*schedule.SavedQuery, error) {
 	b := s.builderFor(c)
 	var base func(*SavedQueryDraft) (SavedQueryDraft, []string)

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/google/uuid"
 
@@ -57,24 +56,6 @@ func (b *builder) viewSaved(saved *schedule.Schedule) ScheduleView {
 		view.Webhooks[i].Secret = b.newSecrets[webhook.URL]
 	}
 	return view
-}
-
-// Edit is a change to something that has revisions.
-type Edit struct {
-	Body []byte
-	// Patch is set if the body is a merge patch, and not the whole thing.
-	Patch bool
-	Precondition
-}
-
-// Precondition lists the revisions that a caller means to change. Nil allows any.
-type Precondition struct{ IfRevision []int }
-
-func (p Precondition) check(revision int) error {
-	if p.IfRevision != nil && !slices.Contains(p.IfRevision, revision) {
-		return schedule.Errorf(schedule.Stale, "it has changed since you read it, and is now at revision %d; read it again", revision)
-	}
-	return nil
 }
 
 // changeSchedule runs a request on one schedule that the caller may change, and returns that as it is left.

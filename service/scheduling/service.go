@@ -32,8 +32,9 @@ type Config struct {
 type Service struct {
 	Config
 	knownUsers *lru.Cache[userKey, string]
-	trials     *trialCounts
+	trials     *trials
 	turns      *turns
+	documents  documentTurns
 	creations  *creations
 	// inTransaction is set if Store is a transaction, which already has its turn.
 	inTransaction bool
@@ -47,7 +48,10 @@ type userKey struct {
 // New returns a service.
 func New(config Config) *Service {
 	knownUsers, _ := lru.New[userKey, string](10_000) // only a size below 1 is an error
-	return &Service{Config: config, knownUsers: knownUsers, turns: newTurns(), creations: &creations{aloneUntil: map[schedule.TenantID]time.Time{}}, trials: &trialCounts{running: map[schedule.TenantID]int{}}}
+	return &Service{
+		Config: config, knownUsers: knownUsers, trials: &trials{running: map[*runningTrial]bool{}}, turns: newTurns(maxChanges, maxChangesPerTenant), documents: newDocumentTurns(),
+		creations: &creations{aloneUntil: map[schedule.TenantID]time.Time{}},
+	}
 }
 
 // Recognize notes a caller's mail address and claims, so that a schedule can later be handed to them.
@@ -169,6 +173,11 @@ func mayChange(caller schedule.Caller, owner schedule.UserID, kind string) error
 		return schedule.Errorf(schedule.Forbidden, "the %s belongs to %s; only its owner or an admin can do this", kind, owner)
 	}
 	return nil
+}
+
+// stampAfter is the time of an edit. The newer of two states is told by it, so it must rise even if clocks disagree.
+func (c *change) stampAfter(last time.Time) time.Time {
+	return schedule.Later(c.Now, last.Add(time.Microsecond))
 }
 
 // by names the caller in a reason.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"regexp"
-	"time"
 
 	"qsched/service/input"
 	"qsched/service/schedule"
@@ -29,6 +28,9 @@ type SourceView struct {
 	SourceDraft
 	Stamps
 }
+
+// Tag changes with every edit.
+func (v SourceView) Tag() int { return tagOf(v.Stamps) }
 
 func viewSource(s *schedule.Source) SourceView {
 	return SourceView{
@@ -66,11 +68,7 @@ func (s *Service) CreateSource(ctx context.Context, caller schedule.Caller, body
 
 // EditSource replaces or patches a data source. Statements that are running finish on the old settings.
 func (s *Service) EditSource(ctx context.Context, caller schedule.Caller, name string, edit Edit) (view SourceView, err error) {
-	err = s.change(ctx, caller, schedule.Admin, func(c *change) error {
-		source, err := s.within(c.tx).sourceNamed(ctx, caller.Tenant, name)
-		if err != nil {
-			return err
-		}
+	err = s.changeSource(ctx, caller, name, edit.Precondition, func(c *change, source *schedule.Source) error {
 		if err := s.applySourceEdit(c, source, edit); err != nil {
 			return err
 		}
@@ -79,6 +77,19 @@ func (s *Service) EditSource(ctx context.Context, caller schedule.Caller, name s
 		return c.tx.UpdateSource(ctx, source)
 	})
 	return view, err
+}
+
+func (s *Service) changeSource(ctx context.Context, caller schedule.Caller, name string, when Precondition, decide func(*change, *schedule.Source) error) error {
+	return s.change(ctx, caller, schedule.Admin, func(c *change) error {
+		source, err := s.within(c.tx).sourceNamed(ctx, caller.Tenant, name)
+		if err != nil {
+			return err
+		}
+		if err := when.checkTag(viewSource(source).Tag()); err != nil {
+			return err
+		}
+		return decide(c, source)
+	})
 }
 
 func (s *Service) applySourceEdit(c *change, source *schedule.Source, edit Edit) error {
@@ -96,8 +107,7 @@ func (s *Service) applySourceEdit(c *change, source *schedule.Source, edit Edit)
 		bad.Addf("engineType", "it cannot be changed, as schedules' SQL is written for it; add another data source")
 	}
 	source.Engine = engine
-	// Nodes tell the newer settings by this, so it must rise even if clocks disagree.
-	source.UpdatedAt = schedule.Later(c.Now, source.UpdatedAt.Add(time.Microsecond))
+	source.UpdatedAt = c.stampAfter(source.UpdatedAt)
 	if c.caller.Role >= schedule.Operator && patchesOnlyURL(edit) {
 		source.Trusted = true
 	}
@@ -131,14 +141,13 @@ func (s *Service) Sources(ctx context.Context, caller schedule.Caller, paging Pa
 }
 
 // DeleteSource removes a data source that no schedule or workflow uses.
-func (s *Service) DeleteSource(ctx context.Context, caller schedule.Caller, name string) error {
-	return s.change(ctx, caller, schedule.Admin, func(c *change) error {
+func (s *Service) DeleteSource(ctx context.Context, caller schedule.Caller, name string, when ...Precondition) error {
+	return s.changeSource(ctx, caller, name, append(when, Precondition{})[0], func(c *change, source *schedule.Source) error {
 		// Deleting comes first, as it waits for any workflow that is being saved with the source.
-		key := schedule.SourceKey{Tenant: caller.Tenant, Name: schedule.SourceName(name)}
-		if err := c.tx.DeleteSource(ctx, key.Tenant, key.Name); err != nil {
+		if err := c.tx.DeleteSource(ctx, source.Tenant, source.Name); err != nil {
 			return err
 		}
-		users, err := c.tx.WorkflowsUsing(ctx, key, 1)
+		users, err := c.tx.WorkflowsUsing(ctx, source.SourceKey, 1)
 		if err != nil || len(users) == 0 {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"sync"
 	"time"
 
 	"qsched/service/input"
@@ -14,9 +13,8 @@ import (
 
 // A trial runs at once, outside the queue, so it is kept small.
 const (
-	trialTimeout       = time.Minute
-	maxTrialsPerTenant = 4
-	maxTrialBytes      = 8 << 20
+	trialTimeout  = time.Minute
+	maxTrialBytes = 8 << 20
 )
 
 // Trial is how an attempt to use a source went.
@@ -26,11 +24,12 @@ type Trial struct {
 	Error      *schedule.Failure `json:"error"`
 }
 
-func (s *Service) try(ctx context.Context, tenant schedule.TenantID, attempt func(context.Context) *schedule.Failure) (Trial, error) {
-	defer s.trials.add(tenant, -1)
-	if s.trials.add(tenant, 1) > maxTrialsPerTenant {
-		return Trial{}, schedule.Errorf(schedule.OverQuota, "the tenant already has %d tests running; try again when one ends", maxTrialsPerTenant)
+func (s *Service) try(ctx context.Context, tenant schedule.TenantID, source *schedule.Source, attempt func(context.Context) *schedule.Failure) (Trial, error) {
+	end, err := s.trials.begin(tenant, source)
+	if err != nil {
+		return Trial{}, err
 	}
+	defer end()
 	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
 	began := time.Now()
@@ -39,21 +38,6 @@ func (s *Service) try(ctx context.Context, tenant schedule.TenantID, attempt fun
 		failure = schedule.Failuref(schedule.Transient, schedule.CodeTimeout, "a test is stopped after %s; save a schedule and trigger it to run for longer", trialTimeout)
 	}
 	return Trial{OK: failure == nil, DurationMs: time.Since(began).Milliseconds(), Error: failure}, nil
-}
-
-// trialCounts counts each tenant's trials on this node.
-type trialCounts struct {
-	mu      sync.Mutex
-	running map[schedule.TenantID]int
-}
-
-func (t *trialCounts) add(tenant schedule.TenantID, n int) int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.running[tenant] += n; t.running[tenant] == 0 {
-		delete(t.running, tenant)
-	}
-	return t.running[tenant]
 }
 
 // TestSource connects to a data source and runs a trivial statement.
@@ -65,7 +49,7 @@ func (s *Service) TestSource(ctx context.Context, caller schedule.Caller, name s
 	if err := cmp.Or(err, refuseFields(body)); err != nil {
 		return Trial{}, err
 	}
-	return s.try(ctx, caller.Tenant, func(ctx context.Context) *schedule.Failure { return s.Executor.Ping(ctx, source) })
+	return s.try(ctx, caller.Tenant, source, func(ctx context.Context) *schedule.Failure { return s.Executor.Ping(ctx, source) })
 }
 
 type queryTrialRequest struct {
@@ -112,7 +96,7 @@ func (s *Service) TestQuery(ctx context.Context, caller schedule.Caller, body []
 	if err != nil {
 		return QueryTrial{}, err
 	}
-	trial, err := s.try(ctx, caller.Tenant, func(ctx context.Context) *schedule.Failure {
+	trial, err := s.try(ctx, caller.Tenant, source, func(ctx context.Context) *schedule.Failure {
 		switch _, failure := s.Executor.Run(ctx, source, query, rows); {
 		case rows.truncated:
 			return nil

@@ -15,9 +15,10 @@ const (
 	maxChangesPerTenant = 4
 )
 
-// turns makes the changes on this node wait, so that only a few are in the store at once.
+// turns makes work of one kind wait, so that this node does only a little of it at once.
 type turns struct {
-	all *semaphore.Weighted
+	all       *semaphore.Weighted
+	perTenant int64
 
 	mu      sync.Mutex
 	tenants map[schedule.TenantID]*tenantTurns
@@ -29,8 +30,8 @@ type tenantTurns struct {
 	requests int
 }
 
-func newTurns() *turns {
-	return &turns{all: semaphore.NewWeighted(maxChanges), tenants: map[schedule.TenantID]*tenantTurns{}}
+func newTurns(all, perTenant int64) *turns {
+	return &turns{all: semaphore.NewWeighted(all), perTenant: perTenant, tenants: map[schedule.TenantID]*tenantTurns{}}
 }
 
 // take runs work in its turn. The tenant's comes first, so that one tenant's backlog does not queue ahead of others.
@@ -53,7 +54,7 @@ func (t *turns) count(tenant schedule.TenantID, requests int) *semaphore.Weighte
 	defer t.mu.Unlock()
 	own := t.tenants[tenant]
 	if own == nil {
-		own = &tenantTurns{Weighted: semaphore.NewWeighted(maxChangesPerTenant)}
+		own = &tenantTurns{Weighted: semaphore.NewWeighted(t.perTenant)}
 		t.tenants[tenant] = own
 	}
 	if own.requests += requests; own.requests == 0 {

@@ -13,7 +13,7 @@ import (
 
 func TestChangesWaitTheirTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		turns, finish := newTurns(), make(chan struct{})
+		turns, finish := newTurns(maxChanges, maxChangesPerTenant), make(chan struct{})
 		var begun atomic.Int64
 		send := func(tenant schedule.TenantID, wantBegun int64) {
 			for range 10 {
