@@ -29,9 +29,19 @@ var stateTallies = columns[scheduleRow]{
 	text("last_status", func(s *scheduleRow) *schedule.ExecutionStatus { return &s.LastExecutionStatus }),
 }
 
-// changingState adds all else that can change.
-var changingState = slices.Concat(stateTallies, columns[scheduleRow]{
+// stateProgress adds what passing a slot changes.
+var stateProgress = slices.Concat(stateTallies, columns[scheduleRow]{
 	identifier("reserved_by", func(s *scheduleRow) *uuid.UUID { return &s.ReservedBy }),
+	instant("next_slot", func(s *scheduleRow) *time.Time { return &s.NextSlot }),
+	instant("last_slot", func(s *scheduleRow) *time.Time { return &s.LastSlot }),
+	instant("due_at", func(s *scheduleRow) *time.Time { return &s.DueAt }),
+	integer("ticks", func(s *scheduleRow) *int64 { return &s.Ticks }),
+	integer("scheduled_runs", func(s *scheduleRow) *int64 { return &s.ScheduledRuns }),
+	integer("history_length", func(s *scheduleRow) *int64 { return &s.HistoryLength }),
+})
+
+// changingState adds all else that can change.
+var changingState = slices.Concat(stateProgress, columns[scheduleRow]{
 	integer("revision", func(s *scheduleRow) *int { return &s.Revision }),
 	text("status", func(s *scheduleRow) *schedule.Status { return &s.Status }),
 	text("status_reason", func(s *scheduleRow) *string { return &s.StatusReason }),
@@ -39,13 +49,7 @@ var changingState = slices.Concat(stateTallies, columns[scheduleRow]{
 	optionalText("awaited_source", func(s *scheduleRow) *schedule.SourceName { return &s.AwaitedSource }),
 	boolean("deleted", func(s *scheduleRow) *bool { return &s.Deleted }),
 	instant("updated_at", func(s *scheduleRow) *time.Time { return &s.UpdatedAt }),
-	instant("next_slot", func(s *scheduleRow) *time.Time { return &s.NextSlot }),
-	instant("last_slot", func(s *scheduleRow) *time.Time { return &s.LastSlot }),
-	instant("due_at", func(s *scheduleRow) *time.Time { return &s.DueAt }),
-	integer("ticks", func(s *scheduleRow) *int64 { return &s.Ticks }),
-	integer("scheduled_runs", func(s *scheduleRow) *int64 { return &s.ScheduledRuns }),
 	integer("backfill_runs", func(s *scheduleRow) *int { return &s.Unfinished[schedule.BackfillLane] }),
-	integer("history_length", func(s *scheduleRow) *int64 { return &s.HistoryLength }),
 	integer("failure_count", func(s *scheduleRow) *int64 { return &s.FailureCount }),
 	integer("consecutive_failures", func(s *scheduleRow) *int { return &s.ConsecutiveFailures }),
 	integer("outage_failures", func(s *scheduleRow) *int { return &s.OutageFailures }),
@@ -143,10 +147,9 @@ func (s *Store) writeSchedules(ctx context.Context, w *schedule.Writes) error {
 }
 
 func (s *Store) updateStates(ctx context.Context, w *schedule.Writes) error {
-	written := changingState
-	if w.OnlyTallies {
-		written = stateTallies
-	}
+	written := [...]columns[scheduleRow]{
+		schedule.Nothing: changingState, schedule.AllButProgress: stateProgress, schedule.AllButTallies: stateTallies,
+	}[w.Unchanged]
 	slices.SortFunc(w.Touched, func(a, b *scheduleRow) int { return bytes.Compare(a.ID[:], b.ID[:]) })
 	for rows := range slices.Chunk(w.Touched, rowsPerStatement) {
 		relation, args := written.relation(s, rows)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -36,19 +35,8 @@ type claimState struct {
 func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 	ready, stop := d.Signals.Listen(schedule.RunsReady)
 	defer stop()
-	// A signal goes through this, since the loop would not tell the pass what woke it.
-	var storeHasRuns atomic.Bool
-	go func() {
-		for ctx.Err() == nil {
-			select {
-			case <-ready:
-				storeHasRuns.Store(true)
-				d.pool.hungry.ring()
-			case <-ctx.Done():
-			}
-		}
-	}()
-	loop{name: "claim", every: claimEvery, wake: d.pool.hungry, pass: func(ctx context.Context) (bool, error) {
+	storeHasRuns := false
+	loop{name: "claim", every: claimEvery, wake: d.pool.hungry, signal: ready, signalled: &storeHasRuns, pass: func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, d.Lease/2)
 		defer cancel()
 		if !mayTake || d.reports.length() >= maxUnrecorded {
@@ -56,7 +44,7 @@ func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 		}
 		began := time.Now()
 		defer func() { d.reserve.setAlarm(d.claiming.foresight.through, began.Add(quickestBeat)) }()
-		if !storeHasRuns.Swap(false) {
+		if !storeHasRuns {
 			if done, err := d.claimForeseen(ctx); done {
 				return false, err
 			}
@@ -64,6 +52,7 @@ func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 				return false, err
 			}
 		}
+		storeHasRuns = false
 		return d.claim(ctx, true)
 	}}.run(ctx, d.Logger)
 }

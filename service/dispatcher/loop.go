@@ -19,6 +19,8 @@ type loop struct {
 	// every is the longest wait between passes. A value on either channel cuts it short.
 	every        time.Duration
 	wake, signal <-chan struct{}
+	// signalled, if not nil, is set before the first pass that follows a signal.
+	signalled *bool
 	// pass reports whether it should run again at once.
 	pass func(context.Context) (again bool, err error)
 }
@@ -29,6 +31,11 @@ func (l loop) run(ctx context.Context, logger *slog.Logger) {
 	defer timer.Stop()
 	failing := false
 	for ctx.Err() == nil {
+		select {
+		case <-l.signal:
+			l.noteSignal()
+		default:
+		}
 		again, err := l.pass(ctx)
 		switch {
 		case err != nil && ctx.Err() != nil:
@@ -48,8 +55,15 @@ func (l loop) run(ctx context.Context, logger *slog.Logger) {
 			case <-timer.C:
 			case <-l.wake:
 			case <-l.signal:
+				l.noteSignal()
 			}
 		}
+	}
+}
+
+func (l loop) noteSignal() {
+	if l.signalled != nil {
+		*l.signalled = true
 	}
 }
 

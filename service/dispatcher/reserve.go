@@ -1,7 +1,9 @@
 package dispatcher
 
 import (
+	"cmp"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -27,15 +29,36 @@ type reserve struct {
 	openUntil time.Time
 	closed    bool
 	count     int
-	// coming holds runs by their slots, and slots lists those in order.
-	coming map[time.Time][]sheaf
-	slots  []time.Time
+	// coming is in the order of its slots.
+	coming []sheaf
 	// due holds each line's runs in the order that they should start.
 	due map[schedule.Line][]*schedule.Run
 }
 
 // sheaf is some runs of one line and slot, in the order that they should start.
-type sheaf []*schedule.Run
+type sheaf struct {
+	slot time.Time
+	runs []*schedule.Run
+}
+
+func (s sheaf) line() schedule.Line { return s.runs[0].Line }
+
+// sheavesOf sorts the runs, and groups them.
+func sheavesOf(runs []*schedule.Run) []sheaf {
+	slices.SortStableFunc(runs, func(a, b *schedule.Run) int {
+		if order := a.ScheduledAt.Compare(b.ScheduledAt); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.Line.Tenant, b.Line.Tenant), cmp.Compare(a.Line.Source, b.Line.Source), byTurn(a, b))
+	})
+	sheaves := make([]sheaf, 0, len(runs))
+	for first, end := 0, 1; end <= len(runs); end++ {
+		if end == len(runs) || !runs[end].ScheduledAt.Equal(runs[first].ScheduledAt) || runs[end].Line != runs[first].Line {
+			sheaves, first = append(sheaves, sheaf{runs[first].ScheduledAt, runs[first:end]}), end
+		}
+	}
+	return sheaves
+}
 
 func newReserve(wake bell) *reserve {
 	r := &reserve{alarm: time.AfterFunc(time.Hour, wake.ring)}
@@ -48,8 +71,8 @@ func (r *reserve) drop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.alarm.Stop()
-	r.token, r.openUntil, r.count, r.slots = uuid.New(), time.Time{}, 0, nil
-	r.coming, r.due = map[time.Time][]sheaf{}, map[schedule.Line][]*schedule.Run{}
+	r.token, r.openUntil, r.count = uuid.New(), time.Time{}, 0
+	r.coming, r.due = nil, map[schedule.Line][]*schedule.Run{}
 }
 
 func (r *reserve) close() {
@@ -85,31 +108,25 @@ func (r *reserve) renewed(token uuid.UUID, until time.Time) {
 	}
 }
 
-// add sorts the runs now, while there is time.
+// add takes runs of one token. It sorts them now, while there is time.
 func (r *reserve) add(runs []*schedule.Run) {
-	type place struct {
-		slot time.Time
-		line schedule.Line
-	}
-	sheaves := map[place]sheaf{}
-	for _, run := range runs {
-		at := place{run.ScheduledAt, run.Line}
-		sheaves[at] = append(sheaves[at], run)
-	}
+	added := sheavesOf(slices.Clone(runs))
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for at, runs := range sheaves {
-		if runs[0].Token != r.token {
-			continue
-		}
-		if r.coming[at.slot] == nil {
-			i, _ := slices.BinarySearchFunc(r.slots, at.slot, time.Time.Compare)
-			r.slots = slices.Insert(r.slots, i, at.slot)
-		}
-		slices.SortStableFunc(runs, byTurn)
-		r.coming[at.slot] = append(r.coming[at.slot], runs)
-		r.count += len(runs)
+	if runs[0].Token != r.token {
+		return
 	}
+	// Merging from the back moves only those that come later, which are usually few.
+	held := len(r.coming)
+	for r.coming = append(r.coming, added...); len(added) > 0; {
+		last := held + len(added) - 1
+		if held > 0 && r.coming[held-1].slot.After(added[len(added)-1].slot) {
+			r.coming[last], held = r.coming[held-1], held-1
+		} else {
+			r.coming[last], added = added[len(added)-1], added[:len(added)-1]
+		}
+	}
+	r.count += len(runs)
 	r.wind()
 }
 
@@ -121,10 +138,10 @@ func (r *reserve) setAlarm(lookedThrough, quietUntil time.Time) {
 }
 
 func (r *reserve) wind() {
-	if len(r.slots) == 0 {
+	if len(r.coming) == 0 {
 		return
 	}
-	at := r.slots[0]
+	at := r.coming[0].slot
 	if at.After(r.lookedThrough) {
 		at = at.Add(-lookBefore)
 	}
@@ -135,23 +152,25 @@ func (r *reserve) wind() {
 func (r *reserve) wantsLook(now time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.slots) > 0 && r.slots[0].After(r.lookedThrough) && r.slots[0].Sub(now) <= lookBefore
+	return len(r.coming) > 0 && r.coming[0].slot.After(r.lookedThrough) && r.coming[0].slot.Sub(now) <= lookBefore
+}
+
+// comingBy counts the sheaves whose slots are at or before a time.
+func (r *reserve) comingBy(t time.Time) int {
+	return sort.Search(len(r.coming), func(i int) bool { return r.coming[i].slot.After(t) })
 }
 
 // expected returns how many runs each line may have at once by a time: those that are due, and the most that come together.
 func (r *reserve) expected(through time.Time) map[schedule.Line]int {
-	type burst struct {
-		line schedule.Line
-		at   time.Time
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	bursts, counts := map[burst]int{}, map[schedule.Line]int{}
-	for i := 0; i < len(r.slots) && !r.slots[i].After(through); i++ {
-		for _, runs := range r.coming[r.slots[i]] {
-			b := burst{runs[0].Line, r.slots[i].Truncate(together)}
-			bursts[b] += len(runs)
-			counts[b.line] = max(counts[b.line], bursts[b])
+	burst, counts := map[schedule.Line]int{}, map[schedule.Line]int{}
+	for rest := r.coming[:r.comingBy(through)]; len(rest) > 0; clear(burst) {
+		for end := rest[0].slot.Truncate(together).Add(together); len(rest) > 0 && rest[0].slot.Before(end); rest = rest[1:] {
+			burst[rest[0].line()] += len(rest[0].runs)
+		}
+		for line, size := range burst {
+			counts[line] = max(counts[line], size)
 		}
 	}
 	for line, runs := range r.due {
@@ -165,16 +184,16 @@ func (r *reserve) backlog(now time.Time) []schedule.Backlog {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	unsorted := map[schedule.Line]bool{}
-	for ; len(r.slots) > 0 && !r.slots[0].After(now); r.slots = r.slots[1:] {
-		for _, runs := range r.coming[r.slots[0]] {
-			line, earlier := runs[0].Line, r.due[runs[0].Line]
-			if len(earlier) > 0 && byTurn(earlier[len(earlier)-1], runs[0]) > 0 {
-				unsorted[line] = true
-			}
-			r.due[line] = append(earlier, runs...)
+	come := r.coming[:r.comingBy(now)]
+	for _, s := range come {
+		earlier := r.due[s.line()]
+		if len(earlier) > 0 && byTurn(earlier[len(earlier)-1], s.runs[0]) > 0 {
+			unsorted[s.line()] = true
 		}
-		delete(r.coming, r.slots[0])
+		r.due[s.line()] = append(earlier, s.runs...)
 	}
+	clear(come)
+	r.coming = r.coming[len(come):]
 	for line := range unsorted {
 		slices.SortStableFunc(r.due[line], byTurn)
 	}
@@ -200,13 +219,13 @@ const herdSize = 5000
 func (r *reserve) hasHerd(from, to time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	i, _ := slices.BinarySearchFunc(r.slots, from, time.Time.Compare)
-	for ; i < len(r.slots) && r.slots[i].Before(to); i++ {
-		size := 0
-		for _, runs := range r.coming[r.slots[i]] {
-			size += len(runs)
+	var slot time.Time
+	size := 0
+	for _, s := range r.coming[r.comingBy(from):r.comingBy(to)] {
+		if !s.slot.Equal(slot) {
+			slot, size = s.slot, 0
 		}
-		if size >= herdSize {
+		if size += len(s.runs); size >= herdSize {
 			return true
 		}
 	}
@@ -216,7 +235,7 @@ func (r *reserve) hasHerd(from, to time.Time) bool {
 func (r *reserve) hasSlotBy(t time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.slots) > 0 && !r.slots[0].After(t)
+	return len(r.coming) > 0 && !r.coming[0].slot.After(t)
 }
 
 func (r *reserve) hasDue() bool {

@@ -1,7 +1,9 @@
 package schedule
 
 import (
+	"bytes"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -21,8 +23,9 @@ type Changes struct {
 	Signals map[Signal]bool
 
 	// trace is given to new runs.
-	trace string
-	seen  map[*Schedule]*seenSchedule
+	trace   string
+	seen    map[*Schedule]*seenSchedule
+	inOrder []*seenSchedule
 	// runs holds every run added or changed, which is newer than the store's copy.
 	runs        map[uuid.UUID]*Run
 	withdrawals []withdrawal
@@ -32,8 +35,9 @@ type Changes struct {
 }
 
 type seenSchedule struct {
-	before  State
-	written bool
+	schedule *Schedule
+	before   State
+	written  bool
 	// timerSpent is set if the schedule's timer has gone off, so that it needs another even if it is unchanged.
 	timerSpent bool
 }
@@ -47,8 +51,8 @@ type Writes struct {
 	Created, Touched []*Schedule
 	// Restated schedules, which are among those, have a new Standing.
 	Restated []*Schedule
-	// OnlyTallies is set if the touched schedules have changed only as a success changes them.
-	OnlyTallies bool
+	// Unchanged is what is as it was in all of the touched schedules.
+	Unchanged Unchanged
 	// Revisions are new. Each also renames its schedule.
 	Revisions []Revision
 	Deleted   []uuid.UUID
@@ -134,8 +138,11 @@ func (c *Changes) save(ctx context.Context, tx Store) error {
 	if err := c.tallyBackfills(ctx, tx); err != nil {
 		return err
 	}
-	c.OnlyTallies = len(c.Revisions) == 0
-	for s, seen := range c.seen {
+	c.Unchanged = AllButTallies
+	// In this order, new runs go into the store's indexes from one end to the other.
+	slices.SortFunc(c.inOrder, func(a, b *seenSchedule) int { return bytes.Compare(a.before.ID[:], b.before.ID[:]) })
+	for _, seen := range c.inOrder {
+		s := seen.schedule
 		if seen.written {
 			s.closeIfSpent(c.Now)
 		}
@@ -145,7 +152,7 @@ func (c *Changes) save(ctx context.Context, tx Store) error {
 		if s.Standing() != seen.before.Standing() {
 			c.Restated = append(c.Restated, s)
 		}
-		c.OnlyTallies = c.OnlyTallies && s.withoutTallies() == seen.before.withoutTallies()
+		c.Unchanged = min(c.Unchanged, s.unchangedFrom(&seen.before))
 	}
 	if err := tx.Write(ctx, &c.Writes); err != nil {
 		return err
@@ -162,10 +169,12 @@ func (c *Changes) nextLook(s *Schedule) time.Time {
 }
 
 func (c *Changes) see(s *Schedule) *seenSchedule {
-	if c.seen[s] == nil {
-		c.seen[s] = &seenSchedule{before: s.State}
+	seen := c.seen[s]
+	if seen == nil {
+		seen = &seenSchedule{schedule: s, before: s.State}
+		c.seen[s], c.inOrder = seen, append(c.inOrder, seen)
 	}
-	return c.seen[s]
+	return seen
 }
 
 // touch must come before any change to a schedule.

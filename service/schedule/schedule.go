@@ -68,12 +68,30 @@ type Statistics struct {
 	LastExecutionID            uuid.UUID
 }
 
-// withoutTallies blanks what a run's success changes.
-func (s State) withoutTallies() State {
-	s.Unfinished[SerialLane], s.Unfinished[ParallelLane] = 0, 0
-	s.Prepared, s.SlotBeforePrepared, s.LastSuccess = uuid.Nil, time.Time{}, time.Time{}
-	s.Statistics = Statistics{FailureCount: s.FailureCount, ConsecutiveFailures: s.ConsecutiveFailures}
-	return s
+// Unchanged is how much of a state need not be written.
+type Unchanged int
+
+// Tallies are what a run's success changes. Progress adds what passing a slot does.
+const (
+	Nothing Unchanged = iota
+	AllButProgress
+	AllButTallies
+)
+
+func (s State) unchangedFrom(before *State) Unchanged {
+	s.Unfinished[SerialLane], s.Unfinished[ParallelLane] = before.Unfinished[SerialLane], before.Unfinished[ParallelLane]
+	s.Prepared, s.SlotBeforePrepared, s.LastSuccess = before.Prepared, before.SlotBeforePrepared, before.LastSuccess
+	s.SuccessCount, s.LastExecutedAt = before.SuccessCount, before.LastExecutedAt
+	s.LastExecutionStatus, s.LastExecutionID = before.LastExecutionStatus, before.LastExecutionID
+	if s == *before {
+		return AllButTallies
+	}
+	s.NextSlot, s.LastSlot, s.DueAt, s.ReservedBy = before.NextSlot, before.LastSlot, before.DueAt, before.ReservedBy
+	s.Ticks, s.ScheduledRuns, s.HistoryLength = before.Ticks, before.ScheduledRuns, before.HistoryLength
+	if s == *before {
+		return AllButProgress
+	}
+	return Nothing
 }
 
 // NewID returns an id that sorts by the time of its making.
