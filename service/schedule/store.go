@@ -136,6 +136,8 @@ type SourceStore interface {
 	SourcesByKey(ctx context.Context, keys []SourceKey) ([]*Source, error)
 	// AddSource returns a Conflict error if the name is taken.
 	AddSource(ctx context.Context, source *Source) error
+	// HoldSource makes other edits of the source wait until the transaction ends.
+	HoldSource(ctx context.Context, tenant TenantID, name SourceName) error
 	UpdateSource(ctx context.Context, source *Source) error
 	// DeleteSource returns a Conflict error if a schedule uses the source.
 	DeleteSource(ctx context.Context, tenant TenantID, name SourceName) error
@@ -166,6 +168,8 @@ type LibraryStore interface {
 	// Calendars lists by name.
 	Calendars(ctx context.Context, tenant TenantID, afterName string, limit int) ([]*Calendar, error)
 	AddCalendar(ctx context.Context, calendar *Calendar) error
+	// HoldCalendar makes other edits of the calendar wait until the transaction ends.
+	HoldCalendar(ctx context.Context, tenant TenantID, name string) error
 	UpdateCalendar(ctx context.Context, calendar *Calendar) error
 	DeleteCalendar(ctx context.Context, tenant TenantID, name string) error
 	// OthersOnCalendar lists some of the schedules that use a calendar and do not belong to the user.
@@ -176,6 +180,8 @@ type LibraryStore interface {
 type TenantStore interface {
 	// Tenants returns an entry for every id.
 	Tenants(ctx context.Context, ids ...TenantID) (map[TenantID]Tenant, error)
+	// HoldTenant makes other writes of the tenant wait until the transaction ends.
+	HoldTenant(ctx context.Context, id TenantID) error
 	// SaveTenant saves all but Used.
 	SaveTenant(ctx context.Context, tenant Tenant) error
 	// User returns someone as their token last described them, or else with only their id.
