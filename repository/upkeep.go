@@ -84,8 +84,7 @@ func (s *Store) deleteHistory(ctx context.Context, entries []*historyEntry) erro
 	if err != nil || len(executions) == 0 {
 		return err
 	}
-	among, args := idColumn.among(s, "id", executions)
-	deleted, err := selectValues[uuid.UUID](ctx, s, `DELETE FROM executions WHERE `+among+` RETURNING schedule_id`, args...)
+	deleted, err := s.deleteExecutions(ctx, executions)
 	if err != nil {
 		return err
 	}
@@ -117,7 +116,14 @@ func (s *Store) PurgeDeleted(ctx context.Context, limit int) (purged bool, err e
 // purge removes schedules once nothing else is left of them, which may take several calls.
 func (s *Store) purge(ctx context.Context, ids []uuid.UUID, limit int) error {
 	among, args := idColumn.among(s, "schedule_id", ids)
-	for _, table := range []string{"executions", "deliveries", "backfills"} {
+	executions, err := selectValues[uuid.UUID](ctx, s, `SELECT id FROM executions WHERE `+among+` LIMIT ?`, append(args, limit)...)
+	if err != nil {
+		return err
+	}
+	if _, err := s.deleteExecutions(ctx, executions); err != nil || len(executions) == limit {
+		return err
+	}
+	for _, table := range []string{"deliveries", "backfills"} {
 		if more, err := s.deleteSome(ctx, table, "id", among, limit, args...); err != nil || more {
 			return err
 		}

@@ -14,7 +14,7 @@ type report struct {
 	job     *job
 	outcome *schedule.Outcome
 	begun   schedule.Attempt
-	// steps are a workflow's, and are recorded with begun.
+	// steps are a workflow's, and are recorded with either.
 	steps []schedule.Step
 	// recorded, if not nil, is told whether the start was recorded under a claim that is still good.
 	recorded chan<- bool
@@ -149,6 +149,9 @@ func (d *Dispatcher) recordLocked(ctx context.Context, batch []report) error {
 			if run.StopReason = claim.StopReason; isChanged && claim.Token != run.Token {
 				continue
 			}
+			if err := r.recordSteps(ctx, tx, changes); err != nil {
+				return err
+			}
 			if r.outcome != nil {
 				changes.Finish(schedules[run.Schedule], run, *r.outcome)
 				continue
@@ -156,9 +159,6 @@ func (d *Dispatcher) recordLocked(ctx context.Context, batch []report) error {
 			r.job.begun = true
 			if changes.Begin(schedules[run.Schedule], run, r.begun); run.Stage == schedule.Reserved {
 				changes.Claim(schedules[run.Schedule], run, d.Lease)
-			}
-			if err := tx.SaveSteps(ctx, run.ID, r.steps...); err != nil {
-				return err
 			}
 			if r.recorded != nil {
 				tx.AfterCommit(func() { tell(r.recorded, true) })

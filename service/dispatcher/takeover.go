@@ -71,7 +71,7 @@ func (d *Dispatcher) takeOver(ctx context.Context, storeSeen time.Time) (bool, e
 	d.pool.adopt(jobs)
 	d.cancelStatements(ctx, runs)
 	for _, j := range jobs {
-		d.reports.add(report{job: j, outcome: new(schedule.Crashed(j.run, schedule.Now()))})
+		d.reportCrash(ctx, j)
 	}
 	d.Signals.Send(schedule.ClaimsRevoked)
 	return true, nil

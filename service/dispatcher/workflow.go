@@ -45,6 +45,35 @@ func (d *Dispatcher) advance(ctx context.Context, j *job) (schedule.Outcome, *sc
 	return schedule.Outcome{Attempt: attempt, Yield: progress.Yield}, failure
 }
 
+// reportCrash closes the attempt of a run that was taken over. Only a workflow's steps can tell whether a write was
+// in flight. That is settled now, as the run may be cancelled before it goes on.
+func (d *Dispatcher) reportCrash(ctx context.Context, j *job) {
+	crash := report{job: j, outcome: new(schedule.Crashed(j.run, schedule.Now()))}
+	if failure := crash.outcome.Attempt.Error; failure != nil && failure.Uncertain && j.run.Definition.Statement.Workflow != nil {
+		switch lost, steps, err := d.Interpreter.LostWrite(ctx, j.run); {
+		case ctx.Err() != nil || schedule.CodeOf(err) == schedule.Unavailable:
+			d.pool.release([]*job{j}) // to be taken over again
+			return
+		case err != nil:
+			d.Logger.Error("a dead node's workflow could not be loaded, so its outcome is unknown", "execution", j.run.ID, "error", err)
+		case lost != nil:
+			crash.outcome.Attempt.Error, crash.steps = lost, steps
+		default:
+			failure.Uncertain = false
+		}
+	}
+	d.reports.add(crash)
+}
+
+// recordSteps counts their outputs against the tenant's quota.
+func (r report) recordSteps(ctx context.Context, tx schedule.Store, changes *schedule.Changes) error {
+	grown, err := tx.RecordSteps(ctx, r.job.run.ID, r.steps...)
+	if grown != 0 {
+		changes.UsageOf(r.job.run.Tenant).ResultBytes += grown
+	}
+	return err
+}
+
 // stepHost is the [schedule.StepHost] of one job.
 type stepHost struct {
 	*Dispatcher
@@ -70,6 +99,9 @@ func (h *stepHost) Record(steps ...schedule.Step) *schedule.Failure {
 		}
 	}
 }
+
+// Room implements [schedule.StepHost].
+func (h *stepHost) Room() int64 { return h.job.resultRoom }
 
 // Query implements [schedule.StepHost].
 func (h *stepHost) Query(ctx context.Context, name schedule.SourceName, query schedule.Query, observer schedule.Observer, isResult bool) (schedule.Yield, *schedule.Failure) {

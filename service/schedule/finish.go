@@ -59,7 +59,7 @@ func (c *Changes) Finish(s *Schedule, run *Run, outcome Outcome) {
 	case outcome.Succeeded():
 		c.succeed(s, run, outcome)
 	case attempt.Error != nil:
-		c.afterFailedAttempt(s, run, outcome)
+		c.afterFailedAttempt(s, run, attempt)
 	case run.Status == Running || !outcome.ResumeAt.IsZero():
 		c.suspend(s, run, outcome.ResumeAt)
 	default:
@@ -85,10 +85,8 @@ func (c *Changes) delay(run *Run, until time.Time) {
 	c.Timers = append(c.Timers, Timer{Kind: RetryTimer, ID: run.ID, At: until})
 }
 
-func (c *Changes) afterFailedAttempt(s *Schedule, run *Run, outcome Outcome) {
-	attempt, policy, statement := outcome.Attempt, run.Definition.Policy, run.Definition.Statement
-	// After a crash, a workflow's own record of its steps tells whether it may go on.
-	failure, repeatable := attempt.Error, statement.Repeatable() || outcome.Crashed && statement.Workflow != nil
+func (c *Changes) afterFailedAttempt(s *Schedule, run *Run, attempt Attempt) {
+	failure, policy := attempt.Error, run.Definition.Policy
 	giveUp := func(reason string) {
 		status := Failed
 		if failure.Uncertain {
@@ -99,7 +97,7 @@ func (c *Changes) afterFailedAttempt(s *Schedule, run *Run, outcome Outcome) {
 		c.fail(s, run, status, reason, attempt)
 	}
 	switch bar := s.barToRetry(run); {
-	case failure.Uncertain && !repeatable:
+	case failure.Uncertain && !run.Definition.Statement.Repeatable():
 		giveUp("the write may have taken effect, so it was not sent again")
 	case run.StopReason != "" && failure.Uncertain:
 		giveUp(run.StopReason)
