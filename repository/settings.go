@@ -1,6 +1,9 @@
 package repository
 
-import "context"
+import (
+	"context"
+	"database/sql"
+)
 
 // Setting implements [schedule.TenantStore].
 func (s *Store) Setting(ctx context.Context, name string) (string, error) {
@@ -23,4 +26,15 @@ func (s *Store) AgreeSetting(ctx context.Context, name, offer string) (string, e
 		return "", err
 	}
 	return s.Setting(ctx, name)
+}
+
+// Settings returns all of them, by name, as they are at one moment.
+func (s *Store) Settings(ctx context.Context) (map[string]string, error) {
+	all := map[string]string{}
+	return all, s.query(ctx, `SELECT name, value FROM settings`, nil, func(rows *sql.Rows) error {
+		var name, value string
+		err := rows.Scan(&name, &value)
+		all[name] = value
+		return err
+	})
 }

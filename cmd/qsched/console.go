@@ -53,7 +53,7 @@ func (n *node) mountConsole(context.Context) error {
 	}
 	scopes := strings.Fields("openid " + strings.ReplaceAll(s.scopes, ",", " "))
 	s.mounted, err = console.Mount(n.api, console.Config{
-		Service: n.service, Verify: n.verifier.Verify, Box: n.box, PublicURL: public, MaxRequestBytes: n.maxRequestBytes, Logger: n.logger,
+		Service: n.service, Verify: n.verifier.Verify, Box: n.box, SignOuts: n.store, PublicURL: public, MaxRequestBytes: n.maxRequestBytes, Logger: n.logger,
 		OIDC: console.OIDC{
 			Issuer: n.auth.Issuer, Audience: n.auth.Audience,
 			ClientID: s.clientID, ClientSecret: s.clientSecret, Scopes: slices.Compact(slices.Sorted(slices.Values(scopes))),

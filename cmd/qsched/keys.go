@@ -1,80 +1,121 @@
 package main
 
 import (
-	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
+	"time"
 
-	"qsched/repository"
+	"qsched/service/durable"
+	"qsched/service/secret"
 )
 
-const jwtSecretFile = "jwt-secret"
-
-func (s *settings) hasJWTSecretFile() bool {
-	_, err := os.Stat(filepath.Join(s.dataDir, jwtSecretFile))
-	return err == nil
+// previousKeys are the generated keys that the present ones replaced.
+type previousKeys struct {
+	SecretKey string `json:"secretKey,omitempty"`
+	JWTSecret string `json:"jwtSecret,omitempty"`
+	// Until is when the links and tokens that they signed stop working.
+	Until time.Time `json:"until"`
 }
 
 // loadJWTSecret gives embedded mode a secret of its own, unless an identity provider is to be the only way in.
 func (s *settings) loadJWTSecret() (err error) {
-	if s.jwtSecret == "" && s.auth.JWKSURL == "" && !s.isCluster() {
-		s.jwtSecret, err = generatedKey(s.dataDir, jwtSecretFile)
+	secret := s.jwtSecret
+	if s.generatesJWTSecret() {
+		secret, err = s.generatedKey(jwtSecretFile)
 	}
-	s.auth.Secret = []byte(s.jwtSecret)
+	s.auth.Secret = []byte(secret)
 	return err
 }
 
+func (s *settings) generatesJWTSecret() bool {
+	return s.jwtSecret == "" && s.auth.JWKSURL == "" && !s.isCluster()
+}
+
+// loadKeys also loads those that are being replaced. Any that is not a setting comes from the data folder.
+func (s *settings) loadKeys() (*secret.Box, error) {
+	generated, err := s.readPreviousKeys()
+	if err != nil {
+		return nil, err
+	}
+	s.auth.PreviousSecret = []byte(s.previousJWTSecret)
+	if s.previousJWTSecret == "" && s.generatesJWTSecret() {
+		s.auth.PreviousSecret, s.auth.PreviousUntil = []byte(generated.JWTSecret), generated.Until
+	}
+	box, err := s.loadSecretKey(generated)
+	return box, errors.Join(err, s.loadJWTSecret())
+}
+
+func (s *settings) loadSecretKey(generated previousKeys) (box *secret.Box, err error) {
+	key, previous, until := s.secretKey, s.previousSecretKey, time.Time{}
+	if key == "" {
+		if key, err = s.generatedKey(secretKeyFile); err != nil {
+			return nil, err
+		}
+		if previous == "" {
+			previous, until = generated.SecretKey, generated.Until
+		}
+	}
+	if box, err = secret.NewBox(key); err != nil || previous == "" {
+		return box, blame("QSCHED_SECRET_KEY", err)
+	}
+	return box, blame("QSCHED_PREVIOUS_SECRET_KEY", box.AcceptPrevious(previous, until))
+}
+
+func (s *settings) readPreviousKeys() (keys previousKeys, err error) {
+	if s.isCluster() || !s.dataHolds(previousKeysFile) {
+		return keys, nil
+	}
+	text, err := os.ReadFile(s.inData(previousKeysFile))
+	if err == nil && json.Unmarshal(text, &keys) != nil {
+		err = fmt.Errorf("%s is damaged; take it from a backup, or remove it", s.inData(previousKeysFile))
+	}
+	return keys, blame("QSCHED_DATA_DIR", err)
+}
+
 // generatedKey returns the key in a file of the data folder, making it on first use.
-// The file is linked into place whole, so two commands that start together get the same key.
-func generatedKey(dir, name string) (string, error) {
-	path := filepath.Join(dir, name)
-	key, err := os.ReadFile(path)
+func (s *settings) generatedKey(name string) (string, error) {
+	key, err := os.ReadFile(s.inData(name))
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = writeKey(dir, path); err == nil || errors.Is(err, fs.ErrExist) {
-			key, err = os.ReadFile(path)
+		if err = os.MkdirAll(s.dataDir, 0o700); err == nil {
+			err = durable.CreateOnce(s.inData(name), newKey())
+		}
+		if err == nil {
+			key, err = os.ReadFile(s.inData(name))
 		}
 	}
 	return strings.TrimSpace(string(key)), blame("QSCHED_DATA_DIR", err)
 }
 
-func writeKey(dir, path string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(dir, ".key-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = fmt.Fprintln(file, rand.Text()+rand.Text())
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Link(file.Name(), path)
-}
+func newKey() durable.Content { return durable.Bytes([]byte(rand.Text() + rand.Text() + "\n")) }
 
-// agreement is something that every node, and every start of one, must have the same.
-type agreement struct {
-	// name is the stored setting. variables are those that decide it, and stake is what a change costs.
-	name, fingerprint, variables, stake string
-}
-
-func (s *settings) agree(ctx context.Context, store *repository.Store, agreements ...agreement) (err error) {
-	for _, a := range agreements {
-		if s.adoptSettings {
-			err = errors.Join(err, store.SaveSetting(ctx, a.name, a.fingerprint))
-			continue
+// replaceGeneratedKeys keeps the old keys before it overwrites either, so that a crash loses none. It returns the files that it replaced.
+func (s *settings) replaceGeneratedKeys(keepUntil time.Time) (replaced []string, err error) {
+	previous := previousKeys{Until: keepUntil}
+	if s.secretKey == "" {
+		if previous.SecretKey, err = s.generatedKey(secretKeyFile); err != nil {
+			return nil, err
 		}
-		agreed, failed := store.AgreeSetting(ctx, a.name, a.fingerprint)
-		if failed == nil && agreed != a.fingerprint {
-			failed = fmt.Errorf("%s differs from what this database was set up with; correct it, or start once with --adopt-settings to change it (%s)", a.variables, a.stake)
-		}
-		err = errors.Join(err, failed)
+		replaced = append(replaced, s.inData(secretKeyFile))
 	}
-	return err
+	if s.generatesJWTSecret() {
+		previous.JWTSecret, replaced = string(s.auth.Secret), append(replaced, s.inData(jwtSecretFile))
+	}
+	if len(replaced) == 0 {
+		return nil, nil
+	}
+	text, err := json.Marshal(previous) //nolint:gosec // the file is as private as the keys' own
+	if err == nil {
+		err = durable.Replace(s.inData(previousKeysFile), durable.Bytes(text))
+	}
+	for _, path := range replaced {
+		if err == nil {
+			err = durable.Replace(path, newKey())
+		}
+	}
+	return replaced, err
 }

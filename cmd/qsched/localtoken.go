@@ -19,7 +19,7 @@ func localToken(tenant string) (string, error) {
 	if err := readEnvironment(identity); err != nil {
 		return "", err
 	}
-	if s.isCluster() || s.auth.JWKSURL != "" || s.jwtSecret == "" && !s.hasJWTSecretFile() {
+	if s.isCluster() || s.auth.JWKSURL != "" || s.jwtSecret == "" && !s.dataHolds(jwtSecretFile) {
 		return "", fmt.Errorf("QSCHED_TOKEN is not set, and no embedded server keeps its key in %s; "+
 			"set QSCHED_TOKEN, or QSCHED_DATA_DIR to the data folder of `qsched demo` or `qsched serve`", s.dataDir)
 	}

@@ -37,5 +37,6 @@ A server that was started in the same folder on this machine needs neither.`,
 	}
 	cli.AddCommands(root, localToken)
 	cli.AddGroup(root, "Server", serveCommand(), demoCommand(), tokenCommand(), mcpCommand())
+	cli.AddGroup(root, "Upkeep", backupCommand(), restoreCommand(), acceptRestoreCommand(), rotateKeysCommand())
 	return root
 }

@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/gin-gonic/gin"
-	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 
 	"qsched/executor"
@@ -56,6 +55,8 @@ type node struct {
 	apiConfig  httpapi.Config
 	api        *gin.Engine
 	closers    []io.Closer
+	// resealedAt is the value of resealedSetting that the node last saw.
+	resealedAt string
 }
 
 type timersAndSignals interface {
@@ -66,55 +67,51 @@ type timersAndSignals interface {
 // openNode checks the settings and connects what they name. The node stops when ctx ends.
 func openNode(ctx context.Context, s *settings, logger *slog.Logger) (*node, error) {
 	n := &node{settings: s, logger: logger, guard: netguard.New(s.allowNetworks)}
-	for _, step := range []func(context.Context) error{
-		n.openKeys, n.openListener, n.openEngines, n.openStore, n.openResults, n.openTimers, n.openMonitor, n.join,
-		n.mountConsole, n.mountConductor, n.mountMCP, n.mountMetrics, n.mountProfiles, n.checkAgreements,
-	} {
-		if err := step(ctx); err != nil {
-			n.close()
-			return nil, err
-		}
+	err := n.open(ctx,
+		n.checkSettings, n.lockDataFolder, n.openKeys, n.openListener, n.openEngines, n.openStore, n.refuseUnacceptedDump, n.openResults, n.openTimers,
+		n.openMonitor, n.join, n.mountConsole, n.mountConductor, n.mountMCP, n.mountMetrics, n.mountProfiles, n.checkAgreements)
+	if err != nil {
+		n.close()
+		return nil, err
 	}
 	return n, nil
+}
+
+// open takes steps in turn, until one fails.
+func (n *node) open(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (n *node) close() {
 	for _, closer := range slices.Backward(n.closers) {
 		if err := closer.Close(); err != nil && !errors.Is(err, net.ErrClosed) {
-			n.logger.Warn("closing failed", "error", err)
+			slog.Warn("closing failed", "error", err)
 		}
 	}
+}
+
+func (n *node) checkSettings(context.Context) error { return n.checkCluster() }
+
+func (n *node) lockDataFolder(context.Context) error {
+	if n.isCluster() {
+		return nil
+	}
+	lock, err := n.lockData()
+	if err != nil {
+		return err
+	}
+	n.closers = append(n.closers, lock)
+	return n.checkRestoreEnded()
 }
 
 func (n *node) openKeys(context.Context) (err error) {
-	if err := n.checkCluster(); err != nil {
-		return err
-	}
-	if !n.isCluster() {
-		if err := n.lockDataDir(); err != nil {
-			return err
-		}
-	}
-	if n.secretKey == "" {
-		if n.secretKey, err = generatedKey(n.dataDir, "secret-key"); err != nil {
-			return err
-		}
-	}
-	n.box, err = secret.NewBox(n.secretKey)
-	return errors.Join(blame("QSCHED_SECRET_KEY", err), n.loadJWTSecret())
-}
-
-func (n *node) lockDataDir() error {
-	if err := os.MkdirAll(n.dataDir, 0o700); err != nil {
-		return blame("QSCHED_DATA_DIR", err)
-	}
-	lock := flock.New(filepath.Join(n.dataDir, "lock"))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = fmt.Errorf("another qsched is using %s; stop it, choose another folder, or use PostgreSQL to run several nodes", n.dataDir)
-	}
-	n.closers = append(n.closers, lock)
-	return blame("QSCHED_DATA_DIR", err)
+	n.box, err = n.loadKeys()
+	return err
 }
 
 func (n *node) openListener(context.Context) (err error) {
@@ -146,7 +143,7 @@ func (n *node) openEngines(context.Context) (err error) {
 	}
 	if !n.isCluster() && duckdb.Available {
 		engine, err := duckdb.Open(duckdb.Config{
-			Dir: filepath.Join(n.dataDir, "duckdb"), MemoryBytes: n.duckDBMemory, MaxProcesses: n.duckDBProcesses, Logger: n.logger,
+			Dir: n.inData(duckDBFolder), MemoryBytes: n.duckDBMemory, MaxProcesses: n.duckDBProcesses, Logger: n.logger,
 		})
 		if err != nil {
 			return err
@@ -163,7 +160,7 @@ func (n *node) openStore(ctx context.Context) (err error) {
 		n.store, err = repository.OpenPostgres(ctx, n.databaseURL, n.databaseConnections)
 		err = blame("QSCHED_DATABASE_URL", err)
 	} else {
-		n.store, err = repository.OpenSQLite(ctx, filepath.Join(n.dataDir, "state.db"))
+		n.store, err = repository.OpenSQLite(ctx, n.inData(stateFile))
 		err = blame("QSCHED_DATA_DIR", err)
 	}
 	if err != nil {
@@ -176,7 +173,7 @@ func (n *node) openStore(ctx context.Context) (err error) {
 
 // openResults works in a folder of the cluster's own, since each cluster removes the files that it does not know.
 func (n *node) openResults(ctx context.Context) error {
-	dir, err := filepath.Abs(filepath.Join(n.dataDir, "results"))
+	dir, err := filepath.Abs(n.inData(resultsFolder))
 	if err != nil {
 		return blame("QSCHED_DATA_DIR", err)
 	}
@@ -227,24 +224,8 @@ func (n *node) join(ctx context.Context) (err error) {
 	}
 	n.api = httpapi.New(n.apiConfig)
 	n.notifier, err = notifier.New(notifier.Config{
-		SMTPURL: n.smtpURL, From: n.mailFrom, SaveDir: filepath.Join(n.dataDir, "mail"), PublicURL: n.publicURL,
+		SMTPURL: n.smtpURL, From: n.mailFrom, SaveDir: n.inData(mailFolder), PublicURL: n.publicURL,
 		MaxAttachmentBytes: n.maxAttachmentBytes, Dial: n.guard.DialContext, Monitor: n.monitor, Logger: n.logger,
 	}, n.store, n.service, n.timers)
 	return err
-}
-
-// checkAgreements comes last, so that a start that fails on another setting fixes none of these.
-func (n *node) checkAgreements(ctx context.Context) error {
-	identity, err := n.results.Identity(ctx)
-	if err != nil {
-		return blame("QSCHED_RESULTS_URL", err)
-	}
-	err = n.agree(ctx, n.store,
-		agreement{"secret_key", n.box.Sign("fingerprint"), "QSCHED_SECRET_KEY", "data sources and webhooks must then be saved again"},
-		agreement{"results_store", identity, "QSCHED_RESULTS_URL", "first copy the old store's files, or larger results are lost"})
-	if err != nil || !n.isCluster() {
-		return err
-	}
-	signIn := n.box.Sign("sign-in", n.jwtSecret, n.auth.JWKSURL, n.auth.Issuer, n.auth.Audience)
-	return n.agree(ctx, n.store, agreement{"sign_in", signIn, "QSCHED_JWT_SECRET, or a JWKS setting,", "tokens made under the old one stop working"})
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"qsched/service/httpapi"
 )
 
 // gcPercent trades memory for time. At Go's default, collection takes a tenth of the processor in a herd.
@@ -67,13 +69,10 @@ func (s *settings) newLogger(out io.Writer) *slog.Logger {
 // serve runs until ctx ends. The API and the notifier outlast the dispatcher, so that
 // the last runs can be read and told of, and a load balancer has time to see /readyz fail.
 func (n *node) serve(ctx context.Context, stop func()) error {
-	server := &http.Server{
-		Handler: n.api, ErrorLog: slog.NewLogLogger(n.logger.Handler(), slog.LevelWarn), MaxHeaderBytes: 128 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-	}
+	server := httpapi.NewServer(n.api, n.logger)
 	lingering, stopLingering := context.WithCancel(context.WithoutCancel(ctx))
 	var parts sync.WaitGroup
-	var serveErr error
+	var serveErr, keyErr error
 	parts.Go(func() { n.notifier.Run(lingering) })
 	parts.Go(func() {
 		if err := server.Serve(n.listener); !errors.Is(err, http.ErrServerClosed) {
@@ -81,6 +80,12 @@ func (n *node) serve(ctx context.Context, stop func()) error {
 			stop()
 		}
 	})
+	if n.isCluster() {
+		parts.Go(func() {
+			keyErr = n.keepFollowingKey(ctx)
+			stop()
+		})
+	}
 	n.logger.Info("serving", "address", n.listener.Addr().String(), "cluster", n.isCluster())
 	context.AfterFunc(ctx, func() { n.logger.Info("stopping; signal again to stop at once", "grace", n.grace.String()) })
 
@@ -93,7 +98,7 @@ func (n *node) serve(ctx context.Context, stop func()) error {
 	}
 	stopLingering()
 	parts.Wait()
-	return serveErr
+	return errors.Join(serveErr, keyErr)
 }
 
 // serveAside serves routes that have no sign-in on an address of their own, unless that is empty.
@@ -105,7 +110,7 @@ func (n *node) serveAside(address string, routes http.Handler) error {
 	if err != nil {
 		return err
 	}
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute}
+	server := httpapi.NewServer(routes, n.logger)
 	n.closers = append(n.closers, server)
 	go server.Serve(listener) //nolint:errcheck // it ends when the node closes it
 	return nil

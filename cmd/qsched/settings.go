@@ -22,25 +22,26 @@ import (
 
 // settings are each a flag and an environment variable: --data-dir is QSCHED_DATA_DIR. The flag wins.
 type settings struct {
-	listen, publicURL, dataDir, node    string
-	databaseURL, redisURL, resultsURL   string
-	smtpURL, mailFrom                   string
-	metricsListen, profileListen        string
-	tracesURL                           string
-	jwtSecret, secretKey                string
-	trinoURL, trinoUser                 string
-	databaseConnections, workers        int
-	trinoConcurrency, duckDBProcesses   int
-	duckDBMemory, maxImportBytes        int64
-	maxRequestBytes, maxAttachmentBytes int64
-	lease, grace                        time.Duration
-	allowNetworks                       []netip.Prefix
-	adoptSettings                       bool
-	logLevel                            slog.Level
-	logFormat                           string
-	auth                                auth.Config
-	limits                              schedule.Limits
-	console                             consoleSettings
+	listen, publicURL, dataDir, node     string
+	databaseURL, redisURL, resultsURL    string
+	smtpURL, mailFrom                    string
+	metricsListen, profileListen         string
+	tracesURL                            string
+	jwtSecret, secretKey                 string
+	previousJWTSecret, previousSecretKey string
+	trinoURL, trinoUser                  string
+	databaseConnections, workers         int
+	trinoConcurrency, duckDBProcesses    int
+	duckDBMemory, maxImportBytes         int64
+	maxRequestBytes, maxAttachmentBytes  int64
+	lease, grace                         time.Duration
+	allowNetworks                        []netip.Prefix
+	adoptSettings                        bool
+	logLevel                             slog.Level
+	logFormat                            string
+	auth                                 auth.Config
+	limits                               schedule.Limits
+	console                              consoleSettings
 }
 
 func (s *settings) isCluster() bool { return s.databaseURL != "" }
@@ -65,9 +66,11 @@ func (s *settings) register(f *pflag.FlagSet) {
 	f.StringVar(&s.listen, "listen", "127.0.0.1:8080", "address to serve on")
 	f.StringVar(&s.publicURL, "public-url", "", "start of the links in messages (default: the listen address)")
 	f.StringVar(&s.node, "node-name", "", "this node's name in attempts (default: the host name and process id)")
-	f.StringVar(&s.redisURL, "redis-url", "", "redis://… or rediss://… (default: a timer queue in the process)")
+	f.StringVar(&s.redisURL, "redis-url", "", "redis://… or rediss://…, with ?master_name=NAME for Sentinel or ?cluster=true for Cluster (default: a timer queue in the process)")
 	f.StringVar(&s.resultsURL, "results-url", "", "file://… or s3://… (default: the data folder)")
 	f.StringVar(&s.secretKey, "secret-key", "", "at least 32 bytes; encrypts credentials and signs links (default: generated, in embedded mode)")
+	f.StringVar(&s.previousSecretKey, "previous-secret-key", "", "the secret key that is being replaced; links that it signed work while this is set")
+	f.StringVar(&s.previousJWTSecret, "previous-jwt-secret", "", "the HS256 secret that is being replaced; its tokens work while this is set")
 	f.StringVar(&s.smtpURL, "smtp-url", "", "smtp://…, smtps://…, or none to save mail in the data folder")
 	f.StringVar(&s.mailFrom, "mail-from", "", "the sender of mail")
 	f.StringVar(&s.trinoURL, "trino-url", "", "every tenant's default Trino: http(s)://user@host:port?catalog=&schema=")

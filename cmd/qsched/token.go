@@ -26,14 +26,14 @@ func tokenCommand() *cobra.Command {
 			if err := readEnvironment(identity); err != nil {
 				return err
 			}
-			hadSecret := s.hasJWTSecretFile()
+			hadSecret := s.dataHolds(jwtSecretFile)
 			if err := s.loadJWTSecret(); err != nil {
 				return err
 			}
-			if !hadSecret && s.hasJWTSecretFile() {
+			if !hadSecret && s.dataHolds(jwtSecretFile) {
 				fmt.Fprintf(command.ErrOrStderr(), newSecretNote, s.dataDir)
 			}
-			if s.jwtSecret == "" {
+			if len(s.auth.Secret) == 0 {
 				return errors.New("QSCHED_JWT_SECRET is not set; give the one that the nodes have")
 			}
 			if command.Flags().Changed("role") && caller.Role == schedule.NoRole {

@@ -11,7 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"qsched/service/durable"
 )
+
+// FinishedPatterns match, in a store's folder, all that a copy of it needs.
+var FinishedPatterns = []string{identityKey, "*/*" + extension}
 
 // folder keeps files under a directory, which several nodes may share.
 type folder string
@@ -76,21 +81,8 @@ func (f folder) keys(ctx context.Context) iter.Seq2[string, error] {
 
 func (f folder) read(_ context.Context, key string) ([]byte, error) { return os.ReadFile(f.path(key)) }
 
-// writeOnce links a finished file into place: unlike a rename, that never replaces a rival's.
 func (f folder) writeOnce(_ context.Context, key string, content []byte) error {
-	draft, err := os.CreateTemp(string(f), ".draft-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if err := errors.Join(err, syncAndClose(draft)); err != nil {
-		return err
-	}
-	if err := os.Link(draft.Name(), f.path(key)); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncDir(string(f))
+	return durable.CreateOnce(f.path(key), durable.Bytes(content))
 }
 
 type fileUpload struct {
@@ -99,7 +91,7 @@ type fileUpload struct {
 }
 
 func (u *fileUpload) Commit() error {
-	if err := syncAndClose(u.File); err != nil {
+	if err := durable.Close(u.File); err != nil {
 		return err
 	}
 	if err := os.Rename(u.Name(), u.path); err != nil {
@@ -107,7 +99,7 @@ func (u *fileUpload) Commit() error {
 	}
 	// The file's folder may be new too, whichever writer made it.
 	dir := filepath.Dir(u.path)
-	return errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
+	return errors.Join(durable.SyncDir(dir), durable.SyncDir(filepath.Dir(dir)))
 }
 
 func (u *fileUpload) Abort() {
@@ -134,13 +126,3 @@ func (s fileSource) section(offset, length int64) (io.ReadCloser, error) {
 }
 
 func makeDir(dir string) error { return os.MkdirAll(dir, 0o700) }
-
-func syncDir(dir string) error {
-	file, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return syncAndClose(file)
-}
-
-func syncAndClose(file *os.File) error { return errors.Join(file.Sync(), file.Close()) }

@@ -96,16 +96,19 @@ func (b *Box) Succession() Standing {
 	return Standing{Fingerprint: b.own.fingerprint(), Legacy: b.own.cipher.seal(randomNonce(), legacyScope, string(text))}
 }
 
+// Sealed is what Seal returned, with the scope that it was given.
+type Sealed struct{ Scope, Text string }
+
 // Reseal returns sealed text as the active key seals it, which is the same text if that key made it.
 // Copies stay equal, as that is how two versions of a workflow are known to have the same secret.
-func (b *Box) Reseal(scope, sealed string) (string, error) {
+func (b *Box) Reseal(old Sealed) (string, error) {
 	active := b.ring.Load().active
-	if _, ok := active.cipher.open(scope, sealed); ok {
-		return sealed, nil
+	if _, ok := active.cipher.open(old.Scope, old.Text); ok {
+		return old.Text, nil
 	}
-	text, err := b.Open(scope, sealed)
+	text, err := b.Open(old.Scope, old.Text)
 	if err != nil {
 		return "", err
 	}
-	return active.cipher.seal([nonceBytes]byte(mac(active.signing, "nonce", sealed)), scope, text), nil
+	return active.cipher.seal([nonceBytes]byte(mac(active.signing, "nonce", old.Text)), old.Scope, text), nil
 }

@@ -16,6 +16,7 @@ import (
 	capi "github.com/duckdb/duckdb-go-bindings"
 	"github.com/gofrs/flock"
 
+	"qsched/executor/duckdb/internal/turnstile"
 	"qsched/executor/duckdb/internal/wire"
 )
 
@@ -33,6 +34,8 @@ const (
 type database struct {
 	handle capi.Database
 	lock   *flock.Flock
+	// root holds every tenant's folder, and the turnstile that a backup shuts.
+	root string
 	// paths removes the folder's place on the node from a message.
 	paths *strings.Replacer
 }
@@ -51,6 +54,7 @@ func openDatabase(settings wire.Settings) (*database, error) {
 	}
 	files, spill := filepath.Join(dir, "files"), filepath.Join(dir, "spill")
 	db := &database{
+		root:  filepath.Dir(settings.Dir),
 		lock:  flock.New(filepath.Join(dir, "lock")),
 		paths: strings.NewReplacer(files+"/", "", files, ".", dir, "..", filepath.Dir(dir), "../.."),
 	}
@@ -62,6 +66,11 @@ func openDatabase(settings wire.Settings) (*database, error) {
 	if err := errors.Join(os.RemoveAll(spill), os.Chdir(files)); err != nil {
 		return nil, err
 	}
+	leave, err := turnstile.Enter(context.Background(), db.root) // opening may rewrite the log
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	if err := db.open(filepath.Join(dir, catalog+".duckdb"), spill, settings.MemoryBytes); err != nil {
 		return nil, err
 	}
@@ -114,8 +123,12 @@ func (db *database) confine(files string) error {
 	return nil
 }
 
+// close moves the log into the database, unless a backup holds that up for longer than the process has.
 func (db *database) close() {
-	capi.Close(&db.handle)
+	if leave, err := turnstile.Enter(context.Background(), db.root); err == nil {
+		capi.Close(&db.handle)
+		leave()
+	}
 	db.lock.Close()
 }
 

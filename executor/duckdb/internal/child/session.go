@@ -9,6 +9,7 @@ import (
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 
+	"qsched/executor/duckdb/internal/turnstile"
 	"qsched/executor/duckdb/internal/wire"
 	"qsched/service/schedule"
 )
@@ -33,6 +34,15 @@ func (db *database) connect() (*session, *wire.Error) {
 func (s *session) close() { capi.Disconnect(&s.conn) }
 
 func (db *database) run(ctx context.Context, request wire.Request, out *wire.Conn) wire.Reply {
+	if request.Write {
+		leave, err := turnstile.Enter(ctx, db.root)
+		if ctx.Err() != nil && err != nil {
+			return wire.Reply{Error: errStopped()}
+		} else if err != nil {
+			return wire.Reply{Error: wire.Errorf(schedule.Transient, schedule.CodeInternal, "the write could not take its lock: %s", db.paths.Replace(err.Error()))}
+		}
+		defer leave()
+	}
 	s, failure := db.connect()
 	if failure != nil {
 		return wire.Reply{Error: failure}
