@@ -17,7 +17,7 @@ func (j job) prepared() bool {
 func TestPreparedRunIsInvisible(t *testing.T) {
 	scenario(t, func(c *cluster) {
 		c.start()
-		must(c.api().SetTenant(c.t.Context(), operator(acme), acme, fields{"maxWaitingExecutions": 1}.json()))
+		must(c.api().SetTenant(c.t.Context(), operator(acme), acme, fields{"maxWaitingExecutions": 1}.json(), scheduling.Precondition{}))
 		report, other := c.create("report", nil, every(20*second)), c.create("other", nil, byHand)
 		c.runTo(19 * second)
 		equal(c, "prepared", report.prepared(), true)
@@ -39,7 +39,7 @@ func TestChangeJustBeforeAPreparedSlotWins(t *testing.T) {
 		"delete": {job.delete, 0},
 		"edit":   {func(j job) { j.patch(fields{"startTime": j.timeAt(22 * second)}) }, 1},
 		"suspension": {func(j job) {
-			must(j.api().SetTenant(j.t.Context(), operator(acme), acme, fields{"suspended": true}.json()))
+			must(j.api().SetTenant(j.t.Context(), operator(acme), acme, fields{"suspended": true}.json(), scheduling.Precondition{}))
 		}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/scheduling"
 )
 
 // flood gives a tenant runs that are all ready at once.
@@ -74,7 +75,7 @@ func TestWorkersAreSharedByWeight(t *testing.T) {
 			scenario(t, func(c *cluster) {
 				c.config.Workers = 8
 				c.start()
-				must(c.api().SetTenant(c.t.Context(), operator(acme), globex, fields{"share": 3}.json()))
+				must(c.api().SetTenant(c.t.Context(), operator(acme), globex, fields{"share": 3}.json(), scheduling.Precondition{}))
 				light := c.flood(acme, "light", 2000, length)
 				c.runTo(20*length + length/2)
 				heavy := c.flood(globex, "heavy", 2000, length)
@@ -155,7 +156,7 @@ func TestSuspendedTenantsRunsWait(t *testing.T) {
 		c.start()
 		ours, theirs := c.create("ours", nil, every(10*second)), c.createFor(globex, "theirs", nil, every(10*second))
 		suspend := func(on bool) {
-			must(c.api().SetTenant(c.t.Context(), operator(globex), acme, fields{"suspended": on}.json()))
+			must(c.api().SetTenant(c.t.Context(), operator(globex), acme, fields{"suspended": on}.json(), scheduling.Precondition{}))
 		}
 		c.runTo(10*second - ms)
 		suspend(true)
