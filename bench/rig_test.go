@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -108,11 +109,25 @@ type caller struct {
 
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}}
 
-func (c caller) send(method, path string, body e2e.Object) (*http.Response, error) {
-	var payload []byte
+// with returns a copy that sends one more header.
+func (c caller) with(name, value string) caller {
+	c.header = c.header.Clone()
+	c.header.Set(name, value)
+	return c
+}
+
+func jsonOf(body e2e.Object) (payload []byte) {
 	if body != nil {
 		payload, _ = json.Marshal(body)
 	}
+	return payload
+}
+
+func (c caller) send(method, path string, body e2e.Object) (*http.Response, error) {
+	return c.sendBytes(method, path, jsonOf(body))
+}
+
+func (c caller) sendBytes(method, path string, payload []byte) (*http.Response, error) {
 	request, err := http.NewRequest(method, c.url+path, bytes.NewReader(payload))
 	if err != nil {
 		return nil, err
@@ -139,6 +154,18 @@ func (c caller) call(method, path string, body e2e.Object, into any) error {
 	}
 	_, drained := io.Copy(io.Discard, response.Body)
 	return errors.Join(err, drained)
+}
+
+// fetch returns the whole reply, and the path that any redirects led to.
+func (c caller) fetch(method, path string, payload []byte) (reply, landedOn string, err error) {
+	response, err := c.sendBytes(method, path, payload)
+	if err != nil {
+		return "", "", err
+	}
+	defer response.Body.Close()
+	var text strings.Builder
+	_, err = io.Copy(&text, response.Body)
+	return text.String(), response.Request.URL.Path, err
 }
 
 // inParallel calls do for each number below count, from several goroutines.

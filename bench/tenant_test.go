@@ -4,8 +4,11 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
+
+	"qsched/cmd/qsched/e2e"
 )
 
 // pageLimit is the longest that a page or a list may take, in milliseconds.
@@ -90,5 +93,50 @@ func (r *rig) apiLists(p population) []look {
 		executions("uncommon text", "q=report-ab"),
 		executions("rare text", "q="+p.someName()),
 		executions("absent text", "q=nowhere"),
+	}
+}
+
+// consolePages are timed until their HTML has arrived.
+func (r *rig) consolePages(p population) (pages []look) {
+	c, one := r.signIn(r.tenants[0]), "/schedules/"+p.scheduleID(p.schedules/2).String()
+	for _, page := range [][2]string{
+		{"overview", "/"},
+		{"schedules", "/schedules"}, {"schedules, absent text", "/schedules?q=nowhere"}, {"schedules, paused", "/schedules?status=paused"},
+		{"schedules, failing", "/schedules?status=failing"},
+		{"a schedule", one}, {"its failures", one + "?status=failed,timeout,unknown"}, {"its editor", one + "/edit"}, {"its revisions", one + "/revisions"}, {"its backfill", one + "/backfill"},
+		{"a new schedule", "/schedules/new"},
+		{"executions", "/executions"}, {"executions, failed", "/executions?status=failed,timeout,unknown"},
+		{"executions, unfinished", "/executions?status=queued,running,retrying"}, {"executions, uncommon text", "/executions?q=report-ab"},
+		{"an execution", "/executions/" + p.executionID(p.executions/2).String()},
+		{"saved queries", "/saved-queries"}, {"workflows", "/workflows"}, {"calendars", "/calendars"}, {"data sources", "/data-sources"},
+		{"export and import", "/transfer"}, {"workers and quotas", "/admin"}, {"API reference", "/reference"},
+	} {
+		pages = append(pages, c.look(page[0], page[1]))
+	}
+	return pages
+}
+
+// commands are timed from the start of their process to its end.
+func (r *rig) commands(p population) (commands []look) {
+	for _, line := range []string{"list", "list nowhere", "list --status paused", "show NAME", "history", "history NAME", "history --status failed", "queries", "calendars"} {
+		commands = append(commands, look{"`qsched " + line + "`", func() error {
+			_, err := r.tenants[0].command(r.b, 0, strings.Fields(strings.ReplaceAll(line, "NAME", p.someName()))...)
+			return err
+		}})
+	}
+	return commands
+}
+
+func (r *rig) tools(p population) []look {
+	tool := func(name, remark string, arguments e2e.Object) look {
+		return look{"`" + name + "`" + remark, func() error {
+			_, err := r.tenants[0].callTool(name, arguments)
+			return err
+		}}
+	}
+	named := e2e.Object{"schedule": p.someName()}
+	return []look{
+		tool("list_schedules", "", e2e.Object{}), tool("list_schedules", ", absent text", e2e.Object{"q": "nowhere"}),
+		tool("get_schedule", "", named), tool("get_history", "", named),
 	}
 }

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ type timingTable struct {
 
 var (
 	tenantTimings  = timingTable{title: "In a large tenant"}
-	featureTimings = timingTable{title: "Feature"}
+	featureTimings = timingTable{title: "Milliseconds, at the usual size / at ten times that"}
 )
 
 func (t *timingTable) add(row, column string, milliseconds float64) {
@@ -45,7 +46,7 @@ func (t *timingTable) print() {
 	for _, row := range t.rows {
 		fmt.Printf("| %s |", row)
 		for _, column := range t.columns {
-			fmt.Printf(" %s |", t.cells[[2]string{row, column}])
+			fmt.Printf(" %s |", cmp.Or(t.cells[[2]string{row, column}], "–"))
 		}
 		fmt.Println()
 	}

@@ -3,7 +3,6 @@ package bench
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"testing"
@@ -109,11 +108,6 @@ func (c caller) register(b *testing.B, name, task string) {
 }
 
 func (c caller) startWorkflow(name string) (id string, err error) {
-	response, err := c.send(http.MethodPost, "/api/workflow", e2e.Object{"name": name})
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	return string(text), err
+	id, _, err = c.fetch(http.MethodPost, "/api/workflow", jsonOf(e2e.Object{"name": name}))
+	return id, err
 }
