@@ -45,8 +45,8 @@ func TestBadURLs(t *testing.T) {
 }
 
 func TestURLParts(t *testing.T) {
-	s, err := mysqlURL.parse(" mysql://ann%40corp:p%2F%3F%2500@[::1]/my%20db?SSL-MODE=REQUIRED\n")
-	if err != nil || s.user != "ann@corp" || s.password != "p/?%00" || s.address() != "[::1]:3306" || s.database != "my db" || s.tls == nil || s.optional {
+	s, err := mysqlURL.parse(" mysql://analyst%40corp:p%2F%3F%2500@[::1]/my%20db?SSL-MODE=REQUIRED\n")
+	if err != nil || s.user != "analyst@corp" || s.password != "p/?%00" || s.address() != "[::1]:3306" || s.database != "my db" || s.tls == nil || s.optional {
 		t.Errorf("got %+v, %v", s, err)
 	}
 }

@@ -121,7 +121,7 @@ func (x *exchange) fetch(request *http.Request) (*page, *schedule.Failure) {
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(delay):
+		case <-time.After(max(delay, min(retryAfter(err), time.Until(giveUp)))):
 		}
 	}
 }

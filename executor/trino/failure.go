@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	client "github.com/trinodb/trino-go-client/trino"
 
@@ -96,6 +97,8 @@ func (e *connectError) Unwrap() error { return e.error }
 type statusError struct {
 	status int
 	text   string
+	// retryAfter is how long the server asked to be left alone.
+	retryAfter time.Duration
 }
 
 func (e *statusError) Error() string {
@@ -129,6 +132,13 @@ func mayPass(err error) bool {
 		return refusal.fromGateway() || refusal.busy()
 	}
 	return !errors.Is(err, errPageTooLarge) && !errors.Is(err, errMalformedPage) && !errors.Is(err, netguard.ErrRefused)
+}
+
+func retryAfter(err error) time.Duration {
+	if refusal, ok := errors.AsType[*statusError](err); ok {
+		return refusal.retryAfter
+	}
+	return 0
 }
 
 // stage is how far a query had come when a request failed.

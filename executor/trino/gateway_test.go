@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -94,6 +95,65 @@ func TestRowsSurviveAFaultyGateway(t *testing.T) {
 	}
 	if len(got) != 60175 || strings.Join(got, "\n") != strings.Join(want, "\n") {
 		t.Errorf("got %d rows, which differ from the %d of a direct read", len(got), len(want))
+	}
+}
+
+// Trino has served each page by the time that its reply is lost: those of the queue and the transaction too.
+func TestEveryPageMayBeLostOnce(t *testing.T) {
+	var (
+		seen sync.Map
+		lost atomic.Int32
+	)
+	statuses := []int{http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout, http.StatusTooManyRequests, 0}
+	engine := behindGateway(t, func(w http.ResponseWriter, r *http.Request, forward func() *httptest.ResponseRecorder) {
+		reply := forward()
+		if _, again := seen.LoadOrStore(r.URL.Path, true); again || !strings.HasPrefix(r.URL.Path, "/v1/statement/") {
+			pass(w, reply)
+		} else if status := statuses[int(lost.Add(1))%len(statuses)]; status != 0 {
+			w.WriteHeader(status)
+		} else {
+			hangUp()
+		}
+	})
+
+	direct := openShared(t)
+	table := newTable(t, direct)
+	if rows, err := engine.Run(t.Context(), write("CREATE TABLE "+table+" AS SELECT * FROM tpch.tiny.orders"), &enginetest.Recorder{}); rows != 15000 || err != nil {
+		t.Fatalf("got %d rows, %v", rows, err)
+	}
+	got := enginetest.MustRun(t, engine, read("SELECT * FROM "+table+" ORDER BY orderkey")).Rows
+	want := enginetest.MustRun(t, direct, read("SELECT * FROM tpch.tiny.orders ORDER BY orderkey")).Rows
+	if int(lost.Load()) < len(statuses) || strings.Join(got, "\n") != strings.Join(want, "\n") {
+		t.Errorf("after %d lost pages, got %d rows that differ from the %d of a direct read", lost.Load(), len(got), len(want))
+	}
+}
+
+func TestBusyGatewayIsLeftAloneAsLongAsItAsks(t *testing.T) {
+	var refusedAt atomic.Pointer[time.Time]
+	engine := behindGateway(t, func(w http.ResponseWriter, r *http.Request, forward func() *httptest.ResponseRecorder) {
+		if r.Method == http.MethodGet && refusedAt.CompareAndSwap(nil, new(time.Now())) {
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		if at := refusedAt.Load(); at != nil && time.Since(*at) < time.Second {
+			t.Errorf("asked again after %v", time.Since(*at))
+		}
+		pass(w, forward())
+	})
+	enginetest.WantRows(t, engine, read("SELECT 1"), `[1]`)
+}
+
+// The test's Trino is too old to spool, so the gateway rewrites its rows in the documented form.
+func TestSpooledRowsAreNeverTakenForNone(t *testing.T) {
+	const segments = `"data":{"encoding":"json","segments":[{"type":"inline","data":"W1s3XV0=","metadata":{"rowOffset":0,"rowsCount":1,"segmentSize":5}}]}`
+	engine := behindGateway(t, func(w http.ResponseWriter, _ *http.Request, forward func() *httptest.ResponseRecorder) {
+		reply := forward()
+		relay(w, reply, bytes.Replace(reply.Body.Bytes(), []byte(`"data":[[7]]`), []byte(segments), 1))
+	})
+	failure := wantFailure(t, attempt(t, engine, read("SELECT 7")), schedule.Permanent, codeBadReply, false)
+	if !strings.Contains(failure.Message, "X-Trino-Query-Data-Encoding") {
+		t.Errorf("got %q", failure.Message)
 	}
 }
 

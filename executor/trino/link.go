@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -91,7 +92,8 @@ func (l *link) send(ctx context.Context, request *http.Request, user string, bod
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return nil, &statusError{status: response.StatusCode, text: l.quote(response)}
+		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32) // 0 if it is no number
+		return nil, &statusError{status: response.StatusCode, text: l.quote(response), retryAfter: time.Duration(seconds) * time.Second}
 	}
 	if body != nil {
 		if _, err = body.ReadFrom(io.LimitReader(response.Body, maxPageBytes+1)); body.Len() > maxPageBytes {

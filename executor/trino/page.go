@@ -130,6 +130,11 @@ func (p *page) member(s *scanner) {
 	}
 }
 
+// spooled reports whether the page has segments in place of rows, as a client must ask for.
+func (p *page) spooled() bool {
+	return bytes.HasPrefix(p.data, []byte("{")) && gjson.GetBytes(p.data, "segments").Exists()
+}
+
 // validData reports whether the page has no data, or a list in valid JSON and UTF-8.
 func (p *page) validData() bool {
 	return p.data == nil || string(p.data) == "null" || gjson.ValidBytes(p.data) && p.data[0] == '[' && utf8.Valid(p.data)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"unicode/utf8"
 
 	"qsched/service/schedule"
 )
@@ -74,6 +75,33 @@ func FuzzPage(f *testing.F) {
 			allJSON := &result{columns: slices.Repeat([]schedule.Column{{Type: "json"}}, len(cells)), hasJSON: len(cells) > 0}
 			if line := allJSON.tidy(row); !json.Valid(line) || bytes.ContainsAny(line, "\r\n") {
 				t.Fatalf("%s became %s", row.text, line)
+			}
+		}
+	})
+}
+
+// FuzzRows is the converse: whatever encoding/json takes for a list of rows is accepted, and keeps its values.
+func FuzzRows(f *testing.F) {
+	f.Add([]byte(`[ ["]\\\"[,", {"a":[1,2]}] ,[null, -1.5e3], [ ], ["\ud83d\ude00\\", 1E+400]]`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var want [][]json.RawMessage
+		if json.Unmarshal(data, &want) != nil || !utf8.Valid(data) || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > maxDepth {
+			return
+		}
+		p, err := parsePage(fmt.Appendf(nil, `{"data":%s,"id":"q"}`, data))
+		if err != nil || !p.validData() {
+			t.Fatalf("refused: %v", err)
+		}
+		rows := slices.Collect(p.rows)
+		if len(rows) != len(want) {
+			t.Fatalf("got %d rows, want %d", len(rows), len(want))
+		}
+		for i, row := range rows {
+			var compact bytes.Buffer
+			encoder := json.NewEncoder(&compact)
+			encoder.SetEscapeHTML(false)
+			if got := string(new(result).tidy(row)) + "\n"; encoder.Encode(want[i]) != nil || got != compact.String() || widthOf(row) != len(want[i]) {
+				t.Fatalf("got the row %s of width %d, want %s", got, widthOf(row), &compact)
 			}
 		}
 	})

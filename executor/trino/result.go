@@ -70,6 +70,10 @@ func (r *result) deliver(p *page) *schedule.Failure {
 	if r.silent || len(r.columns) == 0 && p.UpdateType != "" {
 		return nil
 	}
+	if p.spooled() {
+		return schedule.Failuref(schedule.Permanent, codeBadReply,
+			"Trino spooled the result, which qsched did not ask for; keep any gateway from adding the header X-Trino-Query-Data-Encoding")
+	}
 	if !p.validData() {
 		return badReply(errors.New("its rows are not a JSON list"))
 	}

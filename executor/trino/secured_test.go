@@ -23,8 +23,8 @@ func as(user schedule.UserID, tenant schedule.TenantID, query schedule.Query) sc
 	return query
 }
 
-func acme(sql string) schedule.Query   { return as("alice", "acme", write(sql)) }
-func globex(sql string) schedule.Query { return as("bob", "globex", write(sql)) }
+func acme(sql string) schedule.Query   { return as("analyst", "acme", write(sql)) }
+func globex(sql string) schedule.Query { return as("owner", "globex", write(sql)) }
 
 func TestSecuredTrino(t *testing.T) {
 	t.Parallel()
@@ -53,7 +53,7 @@ func (s secured) signingIn(t *testing.T) {
 		if err := engine.Ping(t.Context()); err != nil {
 			t.Error(err)
 		}
-		enginetest.WantRows(t, engine, as("carol", "acme", read("SELECT current_user, n FROM acme.recent")), `["carol@acme",1]`)
+		enginetest.WantRows(t, engine, as("viewer", "acme", read("SELECT current_user, n FROM acme.recent")), `["viewer@acme",1]`)
 	}
 
 	authority, err := os.ReadFile(s.TLS.CAFile)
@@ -110,7 +110,7 @@ func (s secured) data(t *testing.T) {
 		"CREATE TABLE acme.copy (LIKE globex.payroll)",
 		"CREATE VIEW acme.window AS SELECT * FROM globex.payroll",
 		"CREATE VIEW acme.window SECURITY INVOKER AS SELECT * FROM globex.pay",
-		`ALTER VIEW acme.recent SET AUTHORIZATION "bob@globex"`,
+		`ALTER VIEW acme.recent SET AUTHORIZATION "owner@globex"`,
 		"ALTER TABLE globex.payroll RENAME TO acme.payroll",
 		"ALTER TABLE acme.notes RENAME TO globex.notes",
 		"ALTER SCHEMA globex RENAME TO taken",
@@ -118,8 +118,8 @@ func (s secured) data(t *testing.T) {
 	} {
 		s.wantDenied(t, acme(sql))
 	}
-	_ = enginetest.MustFail(t, s.engine, acme(`SET SESSION AUTHORIZATION "bob@globex"`))
-	enginetest.WantRows(t, s.engine, acme("SELECT current_user"), `["alice@acme"]`)
+	_ = enginetest.MustFail(t, s.engine, acme(`SET SESSION AUTHORIZATION "owner@globex"`))
+	enginetest.WantRows(t, s.engine, acme("SELECT current_user"), `["analyst@acme"]`)
 	enginetest.WantRows(t, s.engine, globex("SELECT * FROM globex.pay"), `[90000]`)
 }
 
@@ -146,7 +146,7 @@ func (s secured) lookAlikes(t *testing.T) {
 	for _, id := range []struct {
 		user   schedule.UserID
 		tenant schedule.TenantID
-	}{{"bob", "GLOBEX"}, {"bob", "globex "}, {"bob", "acme@globex"}, {"bob@globex", "acme"}, {"bob", "glоbex"}, {"bob", "globex\r\nX: y"}} {
+	}{{"owner", "GLOBEX"}, {"owner", "globex "}, {"owner", "acme@globex"}, {"owner@globex", "acme"}, {"owner", "glоbex"}, {"owner", "globex\r\nX: y"}} {
 		s.wantDenied(t, as(id.user, id.tenant, read("SELECT * FROM globex.payroll")))
 	}
 
@@ -160,12 +160,12 @@ func (s secured) lookAlikes(t *testing.T) {
 }
 
 func (s secured) runningQueries(t *testing.T) {
-	running, recorder := as("bob", "globex", read(slow("trade secret"))), &enginetest.Recorder{}
+	running, recorder := as("owner", "globex", read(slow("trade secret"))), &enginetest.Recorder{}
 	wait := enginetest.Start(t.Context(), t, s.engine, running, recorder)
 	isRunning := func() bool { return stateOf(t, s.engine, running, recorder.ID()) == `["RUNNING",null]` }
 	enginetest.Eventually(t, "the query runs", isRunning)
 
-	enginetest.WantRows(t, s.engine, acme(`SELECT DISTINCT "user" FROM system.runtime.queries`), `["alice@acme"]`)
+	enginetest.WantRows(t, s.engine, acme(`SELECT DISTINCT "user" FROM system.runtime.queries`), `["analyst@acme"]`)
 	s.wantDenied(t, acme("CALL system.runtime.kill_query('"+recorder.ID()+"', 'no')"))
 	_ = wantFailure(t, s.engine.Cancel(t.Context(), acme(""), recorder.ID()), schedule.Permanent, codeDenied, false)
 	if !isRunning() {

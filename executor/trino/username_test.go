@@ -24,14 +24,14 @@ func TestUserNames(t *testing.T) {
 		user     schedule.User
 		want     string // empty for a refusal
 	}{
-		{DefaultUserTemplate, id, schedule.User{ID: "ann.lee_2"}, "ann.lee_2@" + id},
+		{DefaultUserTemplate, id, schedule.User{ID: "data.analyst_2"}, "data.analyst_2@" + id},
 		{DefaultUserTemplate, "Acme", schedule.User{ID: "a@b ~é"}, "a~40b~20~7e~c3~a9@~41cme"},
-		{"{email}", "acme", schedule.User{Email: "ann+x@example.com"}, "ann+x@example.com"},
+		{"{email}", "acme", schedule.User{Email: "analyst+x@example.com"}, "analyst+x@example.com"},
 		{"{tenant}_{login}", "a_b", schedule.User{Claims: map[string]string{"login": "c-d"}}, "a~5fb_c-d"},
 		{"{user}@example.com", "acme", schedule.User{ID: "a.b@c"}, "a.b~40c@example.com"},
-		{"qsched", "acme", schedule.User{ID: "ann"}, "qsched"},
-		{"", "acme", schedule.User{ID: "ann"}, "qsched"},
-		{"{login}@{tenant}", "acme", schedule.User{ID: "ann"}, ""},
+		{"qsched", "acme", schedule.User{ID: "analyst"}, "qsched"},
+		{"", "acme", schedule.User{ID: "analyst"}, "qsched"},
+		{"{login}@{tenant}", "acme", schedule.User{ID: "analyst"}, ""},
 		{"{user}", "acme", schedule.User{ID: "qsched"}, ""},
 	} {
 		got, failure := userName(t, c.template, c.tenant, c.user)
