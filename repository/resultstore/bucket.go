@@ -67,9 +67,9 @@ func (b *bucket) read(ctx context.Context, key string) ([]byte, error) {
 }
 
 func (b *bucket) writeOnce(ctx context.Context, key string, content []byte) error {
-	var options minio.PutObjectOptions
+	options := minio.PutObjectOptions{SendContentMd5: true}
 	options.SetMatchETagExcept("*")
-	_, err := b.client.PutObject(ctx, b.name, b.prefix+key, bytes.NewReader(content), int64(len(content)), "", "", options)
+	_, err := b.client.Client.PutObject(ctx, b.name, b.prefix+key, bytes.NewReader(content), int64(len(content)), options)
 	if code := minio.ToErrorResponse(err).Code; code == minio.PreconditionFailed || code == "ConditionalRequestConflict" {
 		return nil
 	}

@@ -2,7 +2,10 @@ package resultstore
 
 import (
 	"context"
+	"crypto/md5"
+	"encoding/base64"
 	"errors"
+	"hash"
 	"io"
 	"os"
 	"time"
@@ -24,6 +27,8 @@ type bucketUpload struct {
 	object  string
 	spool   *os.File
 	spooled int64
+	// digest is of the spooled bytes. Over TLS the client sends no checksum of its own, and a bucket with Object Lock demands one.
+	digest hash.Hash
 	// id is empty until the first part is full: a smaller file takes one plain request.
 	id    string
 	parts []minio.CompletePart
@@ -39,7 +44,7 @@ func (b *bucket) create(ctx context.Context, key string) (upload, error) {
 	if err := os.Remove(spool.Name()); err != nil {
 		return nil, errors.Join(err, spool.Close())
 	}
-	return &bucketUpload{bucket: b, ctx: ctx, object: b.prefix + key, spool: spool}, nil
+	return &bucketUpload{bucket: b, ctx: ctx, object: b.prefix + key, spool: spool, digest: md5.New()}, nil
 }
 
 func (u *bucketUpload) Write(p []byte) (written int, err error) {
@@ -50,6 +55,7 @@ func (u *bucketUpload) Write(p []byte) (written int, err error) {
 			}
 		}
 		n, err := u.spool.WriteAt(p[written:min(len(p), written+int(partBytes-u.spooled))], u.spooled)
+		u.digest.Write(p[written : written+n])
 		written, u.spooled = written+n, u.spooled+int64(n)
 		if err != nil {
 			return written, err
@@ -65,7 +71,8 @@ func (u *bucketUpload) sendPart() (err error) {
 		}
 	}
 	number := len(u.parts) + 1
-	part, err := u.client.PutObjectPart(u.ctx, u.name, u.object, u.id, number, u.content(), u.spooled, minio.PutObjectPartOptions{})
+	part, err := u.client.PutObjectPart(u.ctx, u.name, u.object, u.id, number, u.content(), u.spooled, minio.PutObjectPartOptions{Md5Base64: u.checksum()})
+	u.digest.Reset()
 	u.parts, u.spooled = append(u.parts, minio.CompletePart{PartNumber: number, ETag: part.ETag}), 0
 	return err
 }
@@ -73,11 +80,13 @@ func (u *bucketUpload) sendPart() (err error) {
 // content can seek, which lets the client send it again after a passing fault.
 func (u *bucketUpload) content() io.ReadSeeker { return io.NewSectionReader(u.spool, 0, u.spooled) }
 
+func (u *bucketUpload) checksum() string { return base64.StdEncoding.EncodeToString(u.digest.Sum(nil)) }
+
 func (u *bucketUpload) Commit() (err error) {
 	defer u.spool.Close()
 	u.committing = true
 	if u.id == "" {
-		_, err = u.client.PutObject(u.ctx, u.name, u.object, u.content(), u.spooled, "", "", minio.PutObjectOptions{})
+		_, err = u.client.PutObject(u.ctx, u.name, u.object, u.content(), u.spooled, u.checksum(), "", minio.PutObjectOptions{})
 	} else if err = u.sendPart(); err == nil {
 		_, err = u.client.CompleteMultipartUpload(u.ctx, u.name, u.object, u.id, u.parts, minio.PutObjectOptions{})
 	}
