@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	netmail "net/mail"
 	"strings"
 
 	"github.com/wneessen/go-mail"
+	"golang.org/x/net/idna"
 
 	"qsched/notifier/compose"
 	"qsched/notifier/transport"
@@ -44,7 +46,8 @@ func (n *Notifier) sendLetter(ctx context.Context, delivery schedule.Delivery, r
 // letter builds a delivery's mail. Its ID and date are the same at every attempt, so a repeat can be recognised.
 func (n *Notifier) letter(delivery schedule.Delivery, result *compose.Result) (transport.Letter, error) {
 	message := mail.NewMsg(mail.WithNoDefaultUserAgent())
-	if err := message.To(delivery.Recipient); err != nil {
+	to, err := parseAddress(delivery.Recipient)
+	if err != nil {
 		return transport.Letter{}, &transport.Error{Public: "the recipient is not a mail address", Permanent: true, Cause: err}
 	}
 	content, err := compose.Mail(delivery.Notice, result, n.publicURL)
@@ -53,6 +56,7 @@ func (n *Notifier) letter(delivery schedule.Delivery, result *compose.Result) (t
 	}
 	domain := n.from.Address[strings.LastIndexByte(n.from.Address, '@')+1:]
 	message.FromMailAddress(n.from)
+	message.ToMailAddress(to)
 	message.SetMessageIDWithValue(delivery.ID.String() + "@" + domain)
 	message.SetDateWithValue(delivery.CreatedAt)
 	// An invisible joiner stops mail programs from decoding a name that looks like an encoded word.
@@ -72,5 +76,24 @@ func (n *Notifier) letter(delivery schedule.Delivery, result *compose.Result) (t
 	if _, err := message.WriteTo(&data); err != nil {
 		return transport.Letter{}, fmt.Errorf("encode mail: %w", err)
 	}
-	return transport.Letter{ID: delivery.ID, From: n.from.Address, To: message.GetTo()[0].Address, Data: data.Bytes()}, nil
+	return transport.Letter{ID: delivery.ID, From: n.from.Address, To: to.Address, Data: data.Bytes()}, nil
 }
+
+// parseAddress spells the domain in ASCII, which every mail server takes.
+func parseAddress(text string) (*netmail.Address, error) {
+	address, err := netmail.ParseAddress(text)
+	if err != nil {
+		return nil, err
+	}
+	split := strings.LastIndexByte(address.Address, '@') + 1
+	domain, err := mailDomains.ToASCII(address.Address[split:])
+	if err != nil {
+		return nil, err
+	}
+	address.Address = address.Address[:split] + domain
+	// A wide bracket or space has become a real one by now.
+	return netmail.ParseAddress(address.String())
+}
+
+// mailDomains lets through the underscores, hyphens and brackets that private mail domains may have.
+var mailDomains = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false))

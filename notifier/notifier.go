@@ -65,7 +65,7 @@ func New(config Config, outbox schedule.Outbox, postroom schedule.Postroom, sign
 	if config.From == "" && !local {
 		return nil, errors.New("QSCHED_MAIL_FROM is not set: give an address that the mail server may send from, such as reports@example.com")
 	}
-	from, err := netmail.ParseAddress(cmp.Or(config.From, localSender))
+	from, err := parseAddress(cmp.Or(config.From, localSender))
 	if err != nil {
 		return nil, fmt.Errorf("QSCHED_MAIL_FROM is %q: write one address, as reports@example.com or Reports <reports@example.com>", config.From)
 	}

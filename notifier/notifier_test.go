@@ -57,13 +57,44 @@ func TestUsersTextStaysText(t *testing.T) {
 		awkward := notice(schedule.EventFailed)
 		awkward.ScheduleName = name[0]
 		awkward.Execution.Error = &schedule.Failure{Code: "E", Message: "before\n.\nafter"}
-		n.notify("o'brien+sql@example.com", awkward)
+		n.notify("ops'desk+sql@example.com", awkward)
 		m := box.WaitFor(t, i+1)[i]
-		if m.Subject != name[1]+" failed" || !slices.Equal(m.To, []string{"o'brien+sql@example.com"}) || !strings.Contains(m.HTML, "after") {
+		if m.Subject != name[1]+" failed" || !slices.Equal(m.To, []string{"ops'desk+sql@example.com"}) || !strings.Contains(m.HTML, "after") {
 			t.Errorf("%q arrived as %q, to %v", name[0], m.Subject, m.To)
 		}
+		wantFitForAnyServer(t, box.Raw(t, m))
 	}
 	n.await(n.tell("a@example.com\r\nRCPT TO:<b@example.com>"), schedule.DeliveryFailed, "the recipient is not a mail address")
+}
+
+// wantFitForAnyServer holds a message to RFC 5321's lines: ASCII, of at most 1,000 bytes, and ended by CRLF.
+func wantFitForAnyServer(t *testing.T, raw string) {
+	t.Helper()
+	for line := range strings.SplitSeq(raw, "\r\n") {
+		if len(line) > 998 || strings.ContainsFunc(line, func(r rune) bool { return r > '~' || r < ' ' && r != '\t' }) {
+			t.Errorf("a line has %d bytes: %.200q", len(line), line)
+		}
+	}
+}
+
+func TestAddressesBeyondASCII(t *testing.T) {
+	box := testenv.Mailpit(t, "--smtp-strict-rfc-headers")
+	n := newNode(t, Config{SMTPURL: box.SMTPURL, From: "Büro <reports@bücher.example>"}).start()
+	for i, c := range [][2]string{
+		{"ops@Bücher.example", "ops@xn--bcher-kva.example"},
+		{"ops@db--eu_1.example", "ops@db--eu_1.example"},
+		{"büro@example.com", "büro@example.com"},
+	} {
+		n.await(n.tell(c[0]), schedule.DeliverySent, "")
+		m := box.WaitFor(t, i+1)[i]
+		if m.From != "reports@xn--bcher-kva.example" || !slices.Equal(m.To, c[1:]) {
+			t.Errorf("mail for %s went from %s to %v", c[0], m.From, m.To)
+		}
+		if i == 0 {
+			wantFitForAnyServer(t, box.Raw(t, m))
+		}
+	}
+	n.await(n.tell("ops@example.com＞\u3000NOTIFY=NEVER"), schedule.DeliveryFailed, "the recipient is not a mail address")
 }
 
 func TestOneRefusedAndOneDeferredRecipientHoldUpNobody(t *testing.T) {

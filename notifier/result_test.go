@@ -175,3 +175,10 @@ func TestManyRecipientsShareOneConversion(t *testing.T) {
 		t.Fatalf("%d bytes were read of a result of %d", read, size)
 	}
 }
+
+func TestLongestFileNameKeepsLinesShort(t *testing.T) {
+	m := newMailing(t, megabyte)
+	report := m.exactReport(schedule.AttachXLSX)
+	report.ScheduleName = strings.Repeat("𠀀", 300)
+	wantFitForAnyServer(t, m.box.Raw(t, m.receive(report)))
+}

@@ -1,19 +1,18 @@
 package transport
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	netmail "net/mail"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/wneessen/go-mail/smtp"
 )
@@ -77,7 +76,19 @@ func (s *session) greet(conn net.Conn, server *Server) (err error) {
 		return err
 	}
 	hostname, _ := os.Hostname()
-	return s.client.Hello(cmp.Or(hostname, "localhost"))
+	return s.client.Hello(ownName(hostname, conn.LocalAddr().(*net.TCPAddr).AddrPort().Addr()))
+}
+
+// ownName is a full domain name or else an address, as RFC 5321 asks. Strict servers refuse
+// every recipient of a client that gives a bare name, such as a container's.
+func ownName(hostname string, address netip.Addr) string {
+	switch address = address.Unmap().WithZone(""); {
+	case strings.Contains(hostname, "."):
+		return hostname
+	case address.Is6():
+		return "[IPv6:" + address.String() + "]"
+	}
+	return "[" + address.String() + "]"
 }
 
 func (s *session) startTLS(server *Server) error {
@@ -123,7 +134,7 @@ func (s *session) signIn(server *Server) error {
 func (s *session) begin(ctx context.Context, letter Letter) error {
 	s.obey(ctx)
 	// A message marked SMTPUTF8 may bounce at a later hop that lacks it, so it is asked for only when needed.
-	s.client.SkipSMTPUTF8(!strings.ContainsFunc(letter.From+letter.To, func(r rune) bool { return r > unicode.MaxASCII }))
+	s.client.SkipSMTPUTF8(!letter.needsUTF8())
 	if err := s.client.Mail(bracketed(letter.From)); err != nil {
 		return serverError("the sender", err)
 	}
@@ -131,6 +142,9 @@ func (s *session) begin(ctx context.Context, letter Letter) error {
 }
 
 func (s *session) deliver(letter Letter) error {
+	if offered, _ := s.client.Extension("SMTPUTF8"); !offered && letter.needsUTF8() {
+		return &Error{Public: "the mail server takes only ASCII before an address's @ (it lacks SMTPUTF8)", Permanent: true}
+	}
 	// Going by the limit that the server announces saves the upload, in the middle of which some servers hang up.
 	_, size := s.client.Extension("SIZE")
 	if limit, _ := strconv.Atoi(size); limit > 0 && len(letter.Data) > limit {

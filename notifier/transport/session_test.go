@@ -1,7 +1,9 @@
 package transport
 
 import (
+	"errors"
 	"net"
+	"net/netip"
 	"net/textproto"
 	"testing"
 )
@@ -57,5 +59,25 @@ func TestRepliesThatMailpitCannotGive(t *testing.T) {
 			script[c.line] = c.reply
 			wantSend(t, open(t, "smtp://me:sesame@"+scripted(t, script)), patience, c.want, c.permanent)
 		})
+	}
+}
+
+func TestAddressBeyondASCIINeedsAServerThatTakesIt(t *testing.T) {
+	server := scripted(t, map[string]string{"EHLO": "250-hello\r\n250 SIZE", "MAIL FROM:<reports@example.com>": "250 ok"})
+	_, err := open(t, "smtp://"+server).Send(t.Context(), Letter{From: "reports@example.com", To: "büro@example.com"})
+	if failure, ok := errors.AsType[*Error](err); !ok || !failure.Permanent {
+		t.Errorf("got %v, want a final refusal", err)
+	}
+}
+
+func TestGreetingNamesADomainOrAnAddress(t *testing.T) {
+	for _, c := range []struct{ hostname, address, want string }{
+		{"node-1.example.com", "192.0.2.1", "node-1.example.com"},
+		{"3f2a9c", "::ffff:192.0.2.1", "[192.0.2.1]"},
+		{"", "fe80::1%eth0", "[IPv6:fe80::1]"},
+	} {
+		if got := ownName(c.hostname, netip.MustParseAddr(c.address)); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
 	}
 }

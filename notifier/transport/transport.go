@@ -2,7 +2,9 @@
 package transport
 
 import (
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/google/uuid"
 )
@@ -14,6 +16,10 @@ type Letter struct {
 	From, To string
 	// Data is the whole message, headers included.
 	Data []byte
+}
+
+func (l Letter) needsUTF8() bool {
+	return strings.ContainsFunc(l.From+l.To, func(r rune) bool { return r > unicode.MaxASCII })
 }
 
 // Error is why a message did not go.

@@ -19,7 +19,7 @@ type Mailbox struct {
 
 // Message is a received mail, decoded. Its addresses are bare, as in "ops@example.com".
 type Message struct {
-	ID          string // Mailpit's, for APIURL/api/v1/message/ID/raw and /headers
+	ID          string // Mailpit's, for APIURL/api/v1/message/ID
 	MessageID   string // the Message-ID header, without its angle brackets
 	From        string
 	To          []string
@@ -70,6 +70,12 @@ func (m *Mailbox) WaitFor(t testing.TB, n int) []Message {
 	t.Helper()
 	Eventually(t, fmt.Sprintf("%d mail messages", n), patience, func() bool { return len(m.list(t)) >= n })
 	return m.Messages(t)
+}
+
+// Raw returns a message as it arrived.
+func (m *Mailbox) Raw(t testing.TB, message Message) string {
+	t.Helper()
+	return string(m.get(t, "message/"+message.ID+"/raw"))
 }
 
 type messageSummary struct{ ID string }
