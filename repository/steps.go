@@ -3,7 +3,6 @@ package repository
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -30,6 +29,7 @@ var (
 		text("key", func(r *stepRow) *string { return &r.record.Key }),
 		integer("ordinal", func(r *stepRow) *int { return &r.ordinal }),
 	}, stepContent)
+	stepKeys = columns[string]{text("name", self[string])}
 )
 
 func (s *Store) readSteps(ctx context.Context, execution uuid.UUID, rest string, args ...any) ([]schedule.Step, error) {
@@ -48,15 +48,15 @@ func (s *Store) Steps(ctx context.Context, execution uuid.UUID) ([]schedule.Step
 // StepsAfter implements [schedule.WorkflowStore].
 func (s *Store) StepsAfter(ctx context.Context, execution uuid.UUID, key string, limit int) ([]schedule.Step, error) {
 	if key == "" {
-		return s.readSteps(ctx, execution, `ORDER BY ordinal LIMIT ?`, limit)
+		return s.readSteps(ctx, execution, `AND key <> ? ORDER BY ordinal LIMIT ?`, schedule.BookmarkKey, limit)
 	}
 	return s.readSteps(ctx, execution, `AND ordinal > (SELECT ordinal FROM steps WHERE execution_id = ? AND key = ?)
-		ORDER BY ordinal LIMIT ?`, execution, key, limit)
+		AND key <> ? ORDER BY ordinal LIMIT ?`, execution, key, schedule.BookmarkKey, limit)
 }
 
 // StepsByKey implements [schedule.WorkflowStore].
 func (s *Store) StepsByKey(ctx context.Context, execution uuid.UUID, keys ...string) ([]schedule.Step, error) {
-	among, args := columns[string]{text("name", self[string])}.among(s, "key", keys)
+	among, args := stepKeys.among(s, "key", keys)
 	return s.readSteps(ctx, execution, `AND `+among, args...)
 }
 
@@ -78,37 +78,4 @@ func (s *Store) SaveSteps(ctx context.Context, execution uuid.UUID, steps ...sch
 			SELECT u.execution_id, u.key, u.ordinal + coalesce((SELECT max(ordinal) FROM steps WHERE execution_id = u.execution_id), 0), ` + stepContent.list("u.") + `
 			FROM ` + relation + ` WHERE TRUE ON CONFLICT (execution_id, key) DO UPDATE SET ` + stepContent.assignments("excluded")
 	})
-}
-
-var stepExpiries = columns[schedule.Run]{
-	identifier("execution_id", func(r *schedule.Run) *uuid.UUID { return &r.ID }),
-	instant("expires_at", func(r *schedule.Run) *time.Time { return new(r.Definition.Results.OutputsExpireAt(r.FinishedAt)) }),
-}
-
-// writeStepExpiries starts the clock on the outputs of the workflow runs that have ended.
-func (s *Store) writeStepExpiries(ctx context.Context, w *schedule.Writes) error {
-	var ended []*schedule.Run
-	for _, run := range w.Updated {
-		if run.Status.Ended() && run.Definition.Statement.Workflow != nil {
-			ended = append(ended, run)
-		}
-	}
-	return stepExpiries.insert(ctx, s, "step_expiries", ended, `ON CONFLICT DO NOTHING`)
-}
-
-// DeleteExpiredOutputs implements [schedule.WorkflowStore].
-func (s *Store) DeleteExpiredOutputs(ctx context.Context, now time.Time, limit int) (more bool, err error) {
-	err = s.transact(ctx, func(tx *Store) error {
-		expired, err := selectValues[uuid.UUID](ctx, tx, `DELETE FROM step_expiries WHERE execution_id IN (
-			SELECT execution_id FROM step_expiries WHERE expires_at <= ? ORDER BY expires_at LIMIT ?`+tx.locking("FOR UPDATE SKIP LOCKED")+`)
-			RETURNING execution_id`, now.UnixMicro(), limit)
-		if more = len(expired) == limit; err != nil || len(expired) == 0 {
-			return err
-		}
-		among, args := idColumn.among(tx, "execution_id", expired)
-		_, err = tx.exec(ctx, `UPDATE steps SET output = NULL, yield = NULL WHERE `+among+`
-			AND key <> ? AND (output IS NOT NULL OR yield IS NOT NULL)`, append(args, schedule.InputKey)...)
-		return err
-	})
-	return more, err
 }

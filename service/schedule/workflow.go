@@ -47,6 +47,20 @@ type Step struct {
 	Error         *Failure        `json:"error,omitempty"`
 	// Yield is set on the step whose rows are the execution's result.
 	Yield *Yield `json:"yield,omitempty"`
+	// Bookmark is set only under BookmarkKey.
+	Bookmark *Bookmark `json:"bookmark,omitempty"`
+}
+
+// Bookmark lists the records that a waiting run needs in order to go on, and sums up the rest.
+type Bookmark struct {
+	Keys []string  `json:"keys"`
+	Rest StepTally `json:"rest"`
+}
+
+// StepTally counts records, and the bytes of their outputs.
+type StepTally struct {
+	Records int `json:"records"`
+	Bytes   int `json:"bytes"`
 }
 
 // Yield is what a statement that succeeded leaves.
@@ -64,6 +78,9 @@ type Interpreter interface {
 	// Advance takes a run as far as it can go now, passing over the steps that have finished.
 	// When ctx ends, it stops the steps that are under way before it returns.
 	Advance(ctx context.Context, run *Run, host StepHost) Progress
+	// LostWrite looks among the steps of a dead node's run for one that may have taken effect and must not be repeated.
+	// If there is one, it returns the failure and the last records that the run ends with. It runs and writes nothing.
+	LostWrite(ctx context.Context, run *Run) (*Failure, []Step, error)
 }
 
 // Progress is where a workflow stands. It has succeeded if it has neither a Failure nor a ResumeAt.
@@ -80,6 +97,8 @@ type StepHost interface {
 	// Record returns once the steps are durable under a claim that is still good. It does so even after the
 	// attempt was told to stop. If it fails, which is as Interrupted, nothing more may be started.
 	Record(steps ...Step) *Failure
+	// Room is how many more bytes of results the tenant could store when the run was claimed.
+	Room() int64
 	// Query runs a statement within its source's concurrency. If the source stays full,
 	// nothing is sent and the failure has CodeSourceBusy: the step should wait a little, as a wait step does.
 	// The rows go to the observer and, if isResult is set, to the execution's result and alert too.

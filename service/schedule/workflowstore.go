@@ -60,22 +60,27 @@ type WorkflowStore interface {
 
 	// Steps lists an execution's steps in the order that they were first recorded.
 	Steps(ctx context.Context, execution uuid.UUID) ([]Step, error)
-	// StepsAfter is Steps for a page that follows a key, or for the first if that is empty.
+	// StepsAfter is Steps for a page that follows a key, or for the first if that is empty. It leaves out the bookmark.
 	StepsAfter(ctx context.Context, execution uuid.UUID, key string, limit int) ([]Step, error)
 	// StepsByKey leaves out those that have not been recorded.
 	StepsByKey(ctx context.Context, execution uuid.UUID, keys ...string) ([]Step, error)
 	// SaveSteps adds steps, or replaces those of the same keys. The execution must exist when the transaction commits.
 	SaveSteps(ctx context.Context, execution uuid.UUID, steps ...Step) error
-	// DeleteExpiredOutputs blanks the outputs and yields of some executions' steps. It reports whether there may be more.
+	// RecordSteps is SaveSteps for outputs that count as stored results. It returns how many bytes they grew by.
+	RecordSteps(ctx context.Context, execution uuid.UUID, steps ...Step) (grown int64, err error)
+	// DeleteExpiredOutputs blanks the outputs and yields of some executions' steps, and gives their bytes back.
+	// It reports whether there may be more.
 	DeleteExpiredOutputs(ctx context.Context, now time.Time, limit int) (bool, error)
 }
 
-// Two keys that no step's name can spell hold what goes into a run, and what comes out of it.
+// Keys that no step's name can spell hold what belongs to the run as a whole.
 const (
 	// InputKey is recorded before the run, and only if it was triggered with parameters. It never expires.
 	InputKey = "$input"
 	// OutputsKey has the workflow's own outputs as its Output.
 	OutputsKey = "$outputs"
+	// BookmarkKey has the Bookmark, while the run waits.
+	BookmarkKey = "$bookmark"
 )
 
 // OutputsExpireAt is when the outputs of the steps of a run that ended at a time are removed.

@@ -204,12 +204,19 @@ func (d *Definition) CheckParameters(parameters map[string]schedule.Value, bad *
 
 // HasResult reports whether a step's rows are the execution's result.
 func (d *Definition) HasResult() bool {
+	return d.has(func(step *Step) bool { return step.Result })
+}
+
+func (d *Definition) has(match func(*Step) bool) bool {
+	return !walk(d.Steps, func(step *Step) bool { return !match(step) })
+}
+
+func (d *Definition) byName() map[string]*Step {
+	steps := map[string]*Step{}
 	for step := range d.All() {
-		if step.Result {
-			return true
-		}
+		steps[step.Name] = step
 	}
-	return false
+	return steps
 }
 
 // encode is for this package's own types, which always have a JSON form.

@@ -34,6 +34,7 @@ const (
 type Store interface {
 	WorkflowAt(ctx context.Context, tenant schedule.TenantID, ref schedule.WorkflowRef) (*schedule.Workflow, error)
 	Steps(ctx context.Context, execution uuid.UUID) ([]schedule.Step, error)
+	StepsByKey(ctx context.Context, execution uuid.UUID, keys ...string) ([]schedule.Step, error)
 	Execution(ctx context.Context, tenant schedule.TenantID, id uuid.UUID) (*schedule.Execution, error)
 	Revisions(ctx context.Context, tenant schedule.TenantID, id uuid.UUID, before, limit int) ([]schedule.Revision, error)
 }
@@ -68,21 +69,23 @@ type execution struct {
 	*journal
 	*crew
 	run        *schedule.Run
+	started    time.Time
 	definition *Definition
 	// query has what all of the run's statements share.
 	query schedule.Query
 	scope scope
 	// places has one for each step that is at work.
 	places chan struct{}
+	// quota is how many bytes the run's outputs may come to, before its tenant is out of room.
+	quota int64
 }
 
 // Advance implements [schedule.Interpreter].
 func (in *Interpreter) Advance(ctx context.Context, run *schedule.Run, host schedule.StepHost) schedule.Progress {
-	started := cmp.Or(run.StartedAt, schedule.Now())
 	// Even a run that is out of time is loaded, as only its records can say whether a write was in flight.
 	loading, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	e, err := in.load(loading, run, host, started)
+	e, err := in.load(loading, run, host)
 	if err != nil {
 		in.Logger.Warn("a workflow could not be loaded", "execution", run.ID, "error", err)
 		kind := schedule.Transient
@@ -94,7 +97,7 @@ func (in *Interpreter) Advance(ctx context.Context, run *schedule.Run, host sche
 	if e.definition.Timeout == "" {
 		return e.advance(ctx)
 	}
-	return e.advanceUntil(ctx, started.Add(durationOr(e.definition.Timeout, 0)))
+	return e.advanceUntil(ctx, e.started.Add(durationOr(e.definition.Timeout, 0)))
 }
 
 var errOwnTimeout = errors.New("the workflow's timeout passed")
@@ -117,6 +120,8 @@ func (e *execution) advance(ctx context.Context) schedule.Progress {
 	done := e.steps(ctx, e.definition.Steps, "")
 	if done || e.failure != nil {
 		e.recordOutputs(done)
+	} else {
+		e.leaveBookmark()
 	}
 	e.fail(e.flush())
 	switch {
@@ -131,43 +136,54 @@ func (e *execution) advance(ctx context.Context) schedule.Progress {
 
 // recordOutputs gives a workflow that failed its outputs too, if they can be had from the steps that ran.
 func (e *execution) recordOutputs(succeeded bool) {
-	outputs := value{json: "{}"}
-	var err error
-	if e.definition.Outputs != nil {
-		outputs, err = e.scope.object(e.definition.Outputs)
-	}
-	record := schedule.Step{Key: schedule.OutputsKey, Status: schedule.StepFailed, Output: []byte(outputs.json)}
+	outputs, failure := e.outputs()
+	record := schedule.Step{Key: schedule.OutputsKey, Status: schedule.StepFailed, Output: []byte(outputs)}
 	switch {
-	case err == nil && succeeded:
+	case failure == nil && succeeded:
 		record.Status = schedule.StepSucceeded
 		e.note(record)
-	case err == nil:
+	case failure == nil:
 		e.note(record)
 	case succeeded:
-		e.fail(expressionFailure("outputs", err))
+		e.fail(failure)
 	}
+}
+
+func (e *execution) outputs() (string, *schedule.Failure) {
+	if e.definition.Outputs == nil {
+		return "{}", nil
+	}
+	outputs, err := e.scope.object(e.definition.Outputs)
+	if err != nil {
+		return "", expressionFailure("outputs", err)
+	}
+	return outputs.json, e.checkQuota(len(outputs.json))
 }
 
 func expressionFailure(field string, err error) *schedule.Failure {
+	if errors.Is(err, errUnread) {
+		return schedule.Failuref(schedule.Interrupted, schedule.CodeInterrupted, "%s: %v", field, err)
+	}
 	return schedule.Failuref(schedule.Permanent, CodeExpression, "%s: %v", field, err)
 }
 
-func (in *Interpreter) load(ctx context.Context, run *schedule.Run, host schedule.StepHost, started time.Time) (*execution, error) {
+func (in *Interpreter) load(ctx context.Context, run *schedule.Run, host schedule.StepHost) (*execution, error) {
 	definition, err := in.definitionOf(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	records, err := in.Store.Steps(ctx, run.ID)
+	journal, err := in.readJournal(ctx, run.ID, definition, host)
 	if err != nil {
 		return nil, err
 	}
 	e := &execution{
-		Interpreter: in, run: run, definition: definition,
-		journal: newJournal(host, records), crew: newCrew(), places: make(chan struct{}, maxAtOnce),
+		Interpreter: in, run: run, started: cmp.Or(run.StartedAt, schedule.Now()), definition: definition,
+		journal: journal, crew: newCrew(), places: make(chan struct{}, maxAtOnce), quota: int64(journal.held().Bytes) + host.Room(),
 	}
-	if e.query, err = run.Query(started); err != nil {
+	if e.query, err = run.Query(e.started); err != nil {
 		return nil, err
 	}
+	records := slices.Collect(maps.Values(journal.records))
 	parameters, err := run.Definition.Statement.Input(records)
 	if err != nil {
 		return nil, err

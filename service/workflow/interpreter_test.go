@@ -30,6 +30,8 @@ type crashingHost struct {
 	commitsLeft int
 	keepsLast   bool
 	sent        map[string]int
+	// read counts the records that were read.
+	read int
 }
 
 func (h *crashingHost) WorkflowAt(context.Context, schedule.TenantID, schedule.WorkflowRef) (*schedule.Workflow, error) {
@@ -44,9 +46,23 @@ func (h *crashingHost) Revisions(context.Context, schedule.TenantID, uuid.UUID, 
 	return nil, nil
 }
 
-func (h *crashingHost) Steps(context.Context, uuid.UUID) (stored []schedule.Step, err error) {
-	return stored, json.Unmarshal(encode(h.records), &stored)
+func (h *crashingHost) Steps(context.Context, uuid.UUID) ([]schedule.Step, error) {
+	return h.readWhere(func(schedule.Step) bool { return true })
 }
+
+func (h *crashingHost) StepsByKey(_ context.Context, _ uuid.UUID, keys ...string) ([]schedule.Step, error) {
+	return h.readWhere(func(step schedule.Step) bool { return slices.Contains(keys, step.Key) })
+}
+
+func (h *crashingHost) readWhere(match func(schedule.Step) bool) (stored []schedule.Step, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	found := slices.DeleteFunc(slices.Clone(h.records), func(step schedule.Step) bool { return !match(step) })
+	h.read += len(found)
+	return stored, json.Unmarshal(encode(found), &stored)
+}
+
+func (h *crashingHost) Room() int64 { return maxRunBytes }
 
 func (h *crashingHost) Record(steps ...schedule.Step) *schedule.Failure {
 	h.mu.Lock()
@@ -69,7 +85,7 @@ func (h *crashingHost) Query(_ context.Context, _ schedule.SourceName, query sch
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	name := query.SQL[:len("DELETE FROM a")]
+	name := query.SQL[:min(len(query.SQL), len("DELETE FROM a"))]
 	for _, value := range query.Values {
 		name += value.Text
 	}
@@ -77,15 +93,19 @@ func (h *crashingHost) Query(_ context.Context, _ schedule.SourceName, query sch
 	return schedule.Yield{Rows: 1}, nil
 }
 
+func (h *crashingHost) interpreter() *Interpreter {
+	return NewInterpreter(Config{Store: h, Dial: new(net.Dialer).DialContext, Limits: Limits{Passes: 1000}, Logger: slog.Default()})
+}
+
+var anyRun = &schedule.Run{Execution: schedule.Execution{Tenant: "acme"}, Definition: &schedule.Definition{
+	Statement: schedule.Statement{Workflow: &schedule.WorkflowRef{}},
+	Timing:    schedule.Timing{Type: schedule.Once, Zone: "UTC", Start: time.Now()},
+}}
+
 // advance goes on through waits, until the run ends or the host crashes.
 func (h *crashingHost) advance(ctx context.Context) schedule.Progress {
-	interpreter := NewInterpreter(Config{Store: h, Dial: new(net.Dialer).DialContext, Limits: Limits{Passes: 10}, Logger: slog.Default()})
-	run := &schedule.Run{Definition: &schedule.Definition{
-		Statement: schedule.Statement{Workflow: &schedule.WorkflowRef{}},
-		Timing:    schedule.Timing{Type: schedule.Once, Zone: "UTC", Start: time.Now()},
-	}}
-	for {
-		progress := interpreter.Advance(ctx, run, h)
+	for interpreter := h.interpreter(); ; {
+		progress := interpreter.Advance(ctx, anyRun, h)
 		if progress.ResumeAt.IsZero() {
 			return progress
 		}
@@ -98,7 +118,7 @@ func TestACrashAtAnyCommitNeverRepeatsAWrite(t *testing.T) {
 steps:
   - sql: DELETE FROM a
   - name: loop
-    while: steps.loop.iteration < 2
+    while: steps.loop.iteration < 3
     every: 2ms
     repeat:
       - parallel:
@@ -107,15 +127,18 @@ steps:
             - parallel: [{wait: 4ms}, {sql: DELETE FROM c, if: steps.loop.iteration == 2}]
   - {sql: "DELETE FROM d WHERE n = {{steps.loop.1.b.rowCount}}", result: true}
 outputs: {passes: "{{steps.loop.iteration}}"}`, nil)
-	once := map[string]int{"DELETE FROM a": 1, "DELETE FROM b1": 1, "DELETE FROM b2": 1, "DELETE FROM c": 1, "DELETE FROM d1": 1}
+	once := map[string]int{"DELETE FROM a": 1, "DELETE FROM b1": 1, "DELETE FROM b2": 1, "DELETE FROM b3": 1, "DELETE FROM c": 1, "DELETE FROM d1": 1}
 
 	resumed, unknown := 0, 0
-	for crashAt := range 2 * 25 {
+	for crashAt := range 2 * 40 {
 		host := &crashingHost{definition: definition, commitsLeft: crashAt/2 + 1, keepsLast: crashAt%2 == 0, sent: map[string]int{}}
 		if host.advance(t.Context()).Failure == nil {
 			continue // it needed fewer commits
 		}
 		inFlight := slices.ContainsFunc(host.records, func(r schedule.Step) bool { return r.Kind == KindSQL && r.Status == schedule.StepRunning })
+		if lost, _, err := host.interpreter().LostWrite(t.Context(), anyRun); err != nil || (lost != nil) != inFlight {
+			t.Errorf("crash %d: a takeover finds %v, %v in the records %s", crashAt, lost, err, encode(host.records))
+		}
 		switch progress := host.advance(t.Context()); {
 		case progress.Failure == nil && !inFlight && maps.Equal(host.sent, once) && progress.Yield.Rows == 1:
 			resumed++

@@ -25,12 +25,19 @@ type journal struct {
 	// latest is the run of each step whose output its name stands for.
 	latest map[string]stepRun
 	yield  schedule.Yield
+
+	// A journal that was read from a bookmark lacks the unread records, until it calls readAll.
+	fromBookmark bool
+	unread       schedule.StepTally
+	readAll      func() ([]schedule.Step, error)
 }
 
 type stepRun struct {
 	step *Step
 	at   place
 }
+
+func (r stepRun) key() string { return r.at.key(r.step) }
 
 func newJournal(host schedule.StepHost, records []schedule.Step) *journal {
 	j := &journal{host: host, records: make(map[string]schedule.Step, len(records)), latest: map[string]stepRun{}}
@@ -54,11 +61,13 @@ func (j *journal) find(key string) (schedule.Step, bool) {
 	return record, found
 }
 
-func (j *journal) note(record schedule.Step) {
+func (j *journal) note(records ...schedule.Step) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.keep(record)
-	j.unsaved = append(j.unsaved, record.Key)
+	for _, record := range records {
+		j.keep(record)
+		j.unsaved = append(j.unsaved, record.Key)
+	}
 }
 
 // flush returns once all that has been noted is durable. After one failure, it always fails.
@@ -78,11 +87,11 @@ func (j *journal) flush() *schedule.Failure {
 	return j.broken
 }
 
-// room returns how many more records, and bytes of output, the execution may have.
-func (j *journal) room() (records, bytes int) {
+// held sums up all of the execution's records.
+func (j *journal) held() schedule.StepTally {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return maxRecords - len(j.records), maxRunBytes - j.bytes
+	return schedule.StepTally{Records: len(j.records) + j.unread.Records, Bytes: j.bytes + j.unread.Bytes}
 }
 
 func (j *journal) publish(step *Step, at place) {
@@ -92,21 +101,25 @@ func (j *journal) publish(step *Step, at place) {
 }
 
 // output is a [scope]'s.
-func (j *journal) output(name, key string) value {
+func (j *journal) output(name, key string) (value, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	run, found := j.latest[name]
 	if !found {
-		return value{}
+		return value{}, nil
 	}
-	recorded := j.records[run.at.key(run.step)]
+	recorded, isLoop := j.records[run.key()], run.step.Repeat != nil
 	switch pass, _ := strconv.Atoi(key); {
+	case isLoop && key == "":
+		err := j.recall()
+		return value{json: j.outputOf(run)}, err
+	case isLoop && pass > 0 && pass <= iterationOf(recorded):
+		err := j.recall()
+		return value{json: j.outputsOfPass(run, pass)}, err
 	case key == "":
-		return value{json: j.outputOf(run)}
-	case run.step.Repeat != nil && pass > 0 && pass <= iterationOf(recorded):
-		return value{json: j.outputsOfPass(run, pass)}
+		return value{json: string(recorded.Output)}, nil
 	default:
-		return value{json: string(recorded.Output)}.member(key)
+		return value{json: string(recorded.Output)}.member(key), nil
 	}
 }
 
@@ -115,14 +128,14 @@ func (j *journal) ownOutput(name string) string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if run, found := j.latest[name]; found {
-		return string(j.records[run.at.key(run.step)].Output)
+		return string(j.records[run.key()].Output)
 	}
 	return ""
 }
 
 // outputOf adds each pass to the output of a loop, whose own record holds only their count.
 func (j *journal) outputOf(run stepRun) string {
-	record := j.records[run.at.key(run.step)]
+	record := j.records[run.key()]
 	if run.step.Repeat == nil || iterationOf(record) == 0 {
 		return string(record.Output)
 	}

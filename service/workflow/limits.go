@@ -19,7 +19,7 @@ const (
 	// maxArgumentBytes bounds the values in one statement, counting each use.
 	maxArgumentBytes = 4 << 20
 	maxHeaderBytes   = 64 << 10
-	// maxRunBytes and maxRecords bound all of an execution's steps, which are read again after each wait.
+	// maxRunBytes and maxRecords bound all of an execution's steps, which a node may have to hold together.
 	maxRunBytes = 16 << 20
 	maxRecords  = 10_000
 

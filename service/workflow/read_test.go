@@ -17,11 +17,16 @@ var testBox, _ = secret.NewBox(strings.Repeat("k", secret.MinKeyBytes))
 func readYAML(t testing.TB, text string, old *Definition) (*Definition, schedule.FieldErrors) {
 	t.Helper()
 	var draft Draft
-	var bad schedule.FieldErrors
 	body, err := manifest.ToJSON([]byte(text))
 	if err := cmp.Or(err, json.Unmarshal(body, &draft)); err != nil {
 		t.Fatal(err)
 	}
+	return readDraft(t, draft, old)
+}
+
+func readDraft(t testing.TB, draft Draft, old *Definition) (*Definition, schedule.FieldErrors) {
+	t.Helper()
+	var bad schedule.FieldErrors
 	definition, err := Read(t.Context(), draft, Setting{
 		Tenant: "acme", Box: testBox, Old: old, Limits: Limits{Steps: 20, Nesting: 3}, SQLBytes: 100,
 		Source: func(_, dataSource string, _ schedule.Session) (*schedule.Source, schedule.FieldErrors) {

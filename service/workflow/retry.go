@@ -21,21 +21,23 @@ func (e *execution) inherit(ctx context.Context) error {
 	if same, err := e.doesTheWorkOf(ctx, earlier); !same {
 		return err
 	}
-	steps := map[string]*Step{}
-	for step := range e.definition.All() {
-		steps[step.Name] = step
-	}
+	steps := e.definition.byName()
 	if failure := earlier.Failure(); failure != nil && failure.Code == CodeLimit {
 		dropPolls(steps, records)
 	}
+	var kept []schedule.Step
+	bytes := 0
 	for _, record := range records {
 		name, _ := SplitKey(record.Key)
 		switch step := steps[name]; {
 		case step == nil, step.Result && step.repeatable(): // a stored result belongs to one execution
 		case isOver(record) || step.Repeat != nil:
 			record.Yield = nil
-			e.note(record)
+			kept, bytes = append(kept, record), bytes+len(record.Output)
 		}
+	}
+	if !e.fail(e.checkQuota(bytes)) {
+		e.note(kept...)
 	}
 	return nil
 }
@@ -59,8 +61,9 @@ func (e *execution) repeated(ctx context.Context) (*schedule.Execution, []schedu
 	return nil, nil, nil
 }
 
+// hasBegun overlooks the records of the run as a whole, which have no kind.
 func hasBegun(records []schedule.Step) bool {
-	return slices.ContainsFunc(records, func(r schedule.Step) bool { return r.Key != schedule.InputKey })
+	return slices.ContainsFunc(records, func(r schedule.Step) bool { return r.Kind != "" })
 }
 
 // doesTheWorkOf overlooks edits that no step can see, such as the longer timeout that often comes before a retry.

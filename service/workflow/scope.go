@@ -20,7 +20,7 @@ type scope struct {
 	// inputs are the members of the input, which keep their SQL types here.
 	inputs map[string]value
 	// output returns the latest output of a step or, given a key, that member of it.
-	output func(step, key string) value
+	output func(step, key string) (value, error)
 }
 
 func (s scope) with(name string, v value) scope {
@@ -29,7 +29,10 @@ func (s scope) with(name string, v value) scope {
 }
 
 func (s scope) evaluate(e *expression) (value, error) {
-	v, path := s.start(e)
+	v, path, err := s.start(e)
+	if err != nil {
+		return value{}, err
+	}
 	for _, next := range path {
 		switch {
 		case v.json == "":
@@ -55,21 +58,23 @@ func (s scope) evaluate(e *expression) (value, error) {
 }
 
 // start takes as much of the path as can be had without putting a larger value together.
-func (s scope) start(e *expression) (value, []selector) {
+func (s scope) start(e *expression) (v value, rest []selector, err error) {
 	key, named := e.firstKey()
 	switch {
 	case e.literal != "":
-		return value{json: e.literal}, e.path
+		return value{json: e.literal}, e.path, nil
 	case e.name == nameSteps && len(e.path) > 1 && e.path[1].key != "":
-		return s.output(key, e.path[1].key), e.path[2:]
+		v, err = s.output(key, e.path[1].key)
+		return v, e.path[2:], err
 	case e.name == nameSteps && named:
-		return s.output(key, ""), e.path[1:]
+		v, err = s.output(key, "")
+		return v, e.path[1:], err
 	case e.name == nameInput && named:
-		return s.inputs[key], e.path[1:]
+		return s.inputs[key], e.path[1:], nil
 	case s.locals[e.name].json != "":
-		return s.locals[e.name], e.path
+		return s.locals[e.name], e.path, nil
 	default:
-		return s.names[e.name], e.path
+		return s.names[e.name], e.path, nil
 	}
 }
 

@@ -69,7 +69,11 @@ func (t *task) unfinished() *schedule.Failure {
 // repeat counts a pass in its record as soon as the condition has held, so that is never asked twice.
 func (t *task) repeat(ctx context.Context) *schedule.Failure {
 	t.publish(t.Step, t.at)
-	for pass := 1; ; pass++ {
+	first := 1
+	if t.fromBookmark {
+		first = max(first, iterationOf(t.record))
+	}
+	for pass := first; ; pass++ {
 		if pass > iterationOf(t.record) {
 			t.record.Output = fmt.Appendf(nil, `{%q:%d}`, iterationKey, pass)
 		}

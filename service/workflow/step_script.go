@@ -15,7 +15,11 @@ func (t *task) script(ctx context.Context) (string, *schedule.Failure) {
 	if failure := t.starting(); failure != nil {
 		return "", failure
 	}
-	output, err := script.Value(ctx, string(t.run.Tenant), t.Script, t.globals(t.Script))
+	globals, err := t.globals(t.Script)
+	if err != nil {
+		return "", expressionFailure("script", err)
+	}
+	output, err := script.Value(ctx, string(t.run.Tenant), t.Script, globals)
 	// What a script throws may hold results, so it goes where they do.
 	if fault, ok := errors.AsType[*script.Fault](err); ok && fault.Detail != "" {
 		t.record.Output = encode(map[string]string{"error": fault.Detail})
@@ -28,7 +32,11 @@ func (t *task) holds(ctx context.Context, field, condition string) (bool, *sched
 	if failure := t.flush(); failure != nil {
 		return false, failure
 	}
-	truth, err := script.Truth(ctx, string(t.run.Tenant), condition, t.globals(condition))
+	globals, err := t.globals(condition)
+	if err != nil {
+		return false, expressionFailure(field, err)
+	}
+	truth, err := script.Truth(ctx, string(t.run.Tenant), condition, globals)
 	return truth, t.scriptFailure(ctx, field+": ", err)
 }
 
@@ -48,7 +56,7 @@ func (t *task) scriptFailure(ctx context.Context, prefix string, err error) *sch
 
 // globals holds the outputs of only those steps that the source names, as all of them may come to megabytes.
 // A loop's output grows with each pass, and most conditions want only its count.
-func (t *task) globals(source string) string {
+func (t *task) globals(source string) (string, error) {
 	var steps, globals object
 	for step := range t.definition.All() {
 		switch uses := mentions(source, step.Name); {
@@ -56,7 +64,11 @@ func (t *task) globals(source string) string {
 		case step.Repeat != nil && uses == mentions(source, step.Name+"."+iterationKey):
 			steps.add(step.Name, t.ownOutput(step.Name))
 		default:
-			steps.add(step.Name, t.output(step.Name, "").json)
+			output, err := t.output(step.Name, "")
+			if err != nil {
+				return "", err
+			}
+			steps.add(step.Name, output.json)
 		}
 	}
 	globals.add(nameSteps, steps.String())
@@ -64,7 +76,7 @@ func (t *task) globals(source string) string {
 	for _, name := range reservedNames {
 		globals.add(name, t.scope.names[name].json)
 	}
-	return globals.String()
+	return globals.String(), nil
 }
 
 // mentions counts the places where the source has a name, other than as part of a longer one.

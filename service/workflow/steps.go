@@ -69,7 +69,7 @@ func (t *task) mayHaveActed() bool {
 // begin asks the step's condition. A step has a StartedAt only once that has held, so it is never asked twice.
 func (t *task) begin(ctx context.Context) (proceed bool, failure *schedule.Failure) {
 	t.record = schedule.Step{Key: t.at.key(t.Step), Kind: t.Kind()}
-	if records, _ := t.room(); records <= 0 {
+	if t.held().Records >= maxRecords {
 		return false, schedule.Failuref(schedule.Permanent, CodeLimit, "the execution has run %d steps, which is the limit; loop fewer times", maxRecords)
 	}
 	if t.If != "" {
@@ -107,6 +107,10 @@ func (t *task) perform(ctx context.Context) (output string, failure *schedule.Fa
 	}
 	t.record.Output = nil
 	if failure := t.bind(); failure != nil {
+		return "", failure
+	}
+	// A write cannot be refused once it has taken effect, so it needs only some room, and needs it first.
+	if failure := t.checkQuota(1); failure != nil && t.writes() {
 		return "", failure
 	}
 	switch t.Kind() {
@@ -181,16 +185,22 @@ func (t *task) shape(output string, failure *schedule.Failure) (string, *schedul
 	if err != nil && failure != nil {
 		shaped, err = value{json: output}, nil
 	}
-	if _, bytes := t.room(); len(shaped.json) > bytes {
+	if t.held().Bytes+len(shaped.json) > maxRunBytes {
 		err = fmt.Errorf("the execution's outputs come to more than %d MB, which is the limit", maxRunBytes>>20)
 	}
 	if err = cmp.Or(err, checkSize(shaped.json)); err != nil {
 		return "", cmp.Or(failure, t.outputFailure(err))
 	}
+	if over := t.checkQuota(len(shaped.json)); over != nil && !t.writes() && shaped.json != null {
+		return "", cmp.Or(failure, over)
+	}
 	return shaped.json, failure
 }
 
 func (t *task) outputFailure(err error) *schedule.Failure {
+	if errors.Is(err, errUnread) && t.repeatable() {
+		return expressionFailure("output", err)
+	}
 	failure := schedule.Failuref(schedule.Permanent, CodeOutput, "output: %v", err)
 	if t.writes() {
 		failure.Message = "it took effect, but then failed on its " + failure.Message

@@ -36,6 +36,9 @@ type pool struct {
 }
 
 func (p *pool) ask(ctx context.Context, tenant string, r request) (string, error) {
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
 	own, _ := p.tenants.LoadOrStore(tenant, make(chan struct{}, maxProcessesOfTenant))
 	for _, places := range []chan struct{}{own.(chan struct{}), p.places} {
 		select {

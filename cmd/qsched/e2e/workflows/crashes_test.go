@@ -62,6 +62,37 @@ steps: [{name: slow, sql: CREATE TABLE slow AS SELECT pg_sleep(600)::text, dataS
 	}
 }
 
+// A suspended tenant's runs are taken over but do not go on, which holds open the moment just after a takeover.
+func TestTakeoverSettlesALostWriteBeforeTheRunGoesOn(t *testing.T) {
+	t.Parallel()
+	s := start(t, e2e.Embedded(t).With(shortLease))
+	s.api.on("charge", hangsOnce)
+	s.api.on("read", hangsOnce)
+	lost := s.Trigger(s.schedule(`
+steps: [{name: quote, http: API/quote}, {name: charge, http: POST API/charge, timeout: 5m}]
+outputs: {ok: "{{steps.quote.body.ok}}"}`, e2e.Object{"failureEmails": "oncall@example.com"}))
+	safe := s.Trigger(s.schedule(`
+steps: [{http: POST API/before}, {http: API/read, timeout: 5m}]`, nil))
+	s.awaitCall("charge")
+	s.awaitCall("read")
+	s.setTenant(e2e.Object{"suspended": true})
+
+	s.node.Stop()
+	s.node.Start()
+
+	s.until(safe, "status", "QUEUED")
+	holds(t, s.Await(lost, schedule.Unknown).Text("error.message"), "step charge", true)
+	steps := s.Get(lost + "/steps")
+	equal(t, "the step", steps.Text(`items.#(key=="charge").error.code`), "OUTCOME_UNKNOWN")
+	equal(t, "the outputs", steps.Text("outputs.ok"), "true")
+	equal(t, "who is told", s.Get(lost+"/deliveries").Text("items.0.recipient"), "oncall@example.com")
+
+	s.setTenant(e2e.Object{"suspended": false})
+	s.Post(lost+"/cancel", nil).Want(http.StatusConflict)
+	s.Await(safe, schedule.Success)
+	equal(t, "calls", s.api.counts(), map[string]int{"quote": 1, "charge": 1, "before": 1, "read": 2})
+}
+
 func TestWaitEndsAfterARestart(t *testing.T) {
 	t.Parallel()
 	s := start(t, e2e.Embedded(t))
@@ -96,7 +127,7 @@ func TestTenThousandWaitingWorkflowsHoldNoWorker(t *testing.T) {
 		s.until(path+"/executions?limit=1000", `items.#(status=="RUNNING")#|#`, fmt.Sprint(runsOfEach))
 	}
 
-	s.node.As(t, "acme", "root", schedule.Operator).Do(http.MethodPut, "/v1/admin/workers", e2e.Object{"count": 1}).Want(http.StatusOK)
+	s.node.As(t, "acme", "operator", schedule.Operator).Do(http.MethodPut, "/v1/admin/workers", e2e.Object{"count": 1}).Want(http.StatusOK)
 	execution, _ := s.run(`
 steps: [{http: API/ping}]`, nil, schedule.Success)
 	t.Logf("beside %d waiting workflows, a run on the only worker started after %s",

@@ -37,7 +37,7 @@ func start(t *testing.T, settings e2e.Settings) site {
 
 // in returns the site for use in a subtest.
 func (s site) in(t *testing.T) site {
-	return site{Client: s.node.As(t, "acme", "ann", schedule.Admin), t: t, node: s.node, api: newAPI(t)}
+	return site{Client: s.node.As(t, "acme", "admin", schedule.Admin), t: t, node: s.node, api: newAPI(t)}
 }
 
 func cluster(t *testing.T) e2e.Settings {
@@ -64,6 +64,12 @@ func (s site) run(definition string, fields e2e.Object, status schedule.Executio
 	s.t.Helper()
 	path := s.Trigger(s.schedule(definition, fields))
 	return s.Await(path, status), s.Get(path + "/steps")
+}
+
+// setTenant replaces the tenant's settings, as an operator, and returns them with its usage.
+func (s site) setTenant(settings e2e.Object) e2e.Reply {
+	s.t.Helper()
+	return s.node.As(s.t, "acme", "operator", schedule.Operator).Do(http.MethodPut, "/v1/admin/tenants/acme", settings).Want(http.StatusOK)
 }
 
 // until reads a path until a part of the reply has the value.

@@ -221,7 +221,7 @@ steps: [{http: API/first, secretHeaders: {X-Private: s3cret}, headers: {Authoriz
 
 func outputsArePrivate(s site) {
 	s.api.on("no", answers(403))
-	colleague := s.node.As(s.t, "acme", "bob", schedule.Editor)
+	colleague := s.node.As(s.t, "acme", "colleague", schedule.Editor)
 	for _, step := range []string{`{http: API/no}`, `{script: "throw new Error(['private', 'words'].join(' '))"}`} {
 		execution, steps := s.run("\nsteps: ["+step+"]", nil, schedule.Failed)
 		holds(s.t, steps.Get("items.0.output").Raw, "private words", true)
