@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
 
 	"qsched/service/schedule"
 )
@@ -15,6 +18,9 @@ const minSecretBytes = 32
 type Config struct {
 	// Secret signs and verifies HS256 tokens. Empty turns them off.
 	Secret []byte
+	// PreviousSecret also verifies them, until PreviousUntil, or for good if that is zero.
+	PreviousSecret []byte
+	PreviousUntil  time.Time
 	// JWKSURL, Issuer and Audience describe an identity provider. Give all three or none.
 	JWKSURL, Issuer, Audience string
 	// Each of these names a claim, either literally (https://example.com/tenant)
@@ -28,9 +34,21 @@ type Config struct {
 	KeptClaims []string
 }
 
+// secrets are those that verify HS256 tokens now.
+func (c Config) secrets() jwt.VerificationKeySet {
+	set := jwt.VerificationKeySet{Keys: []jwt.VerificationKey{c.Secret}}
+	if len(c.PreviousSecret) > 0 && (c.PreviousUntil.IsZero() || time.Now().Before(c.PreviousUntil)) {
+		set.Keys = append(set.Keys, c.PreviousSecret)
+	}
+	return set
+}
+
 func (c Config) validate() error {
 	if len(c.Secret) > 0 && len(c.Secret) < minSecretBytes {
 		return fmt.Errorf("QSCHED_JWT_SECRET has %d bytes, and needs at least %d", len(c.Secret), minSecretBytes)
+	}
+	if len(c.PreviousSecret) > 0 && (len(c.PreviousSecret) < minSecretBytes || len(c.Secret) == 0) {
+		return fmt.Errorf("QSCHED_PREVIOUS_JWT_SECRET needs at least %d bytes, and QSCHED_JWT_SECRET beside it", minSecretBytes)
 	}
 	if c.JWKSURL+c.Issuer+c.Audience == "" {
 		if len(c.Secret) == 0 {

@@ -78,7 +78,7 @@ func (v *Verifier) Verify(ctx context.Context, token string) (schedule.Caller, e
 func (v *Verifier) keyFor(ctx context.Context, token *jwt.Token) (any, error) {
 	switch {
 	case token.Method == jwt.SigningMethodHS256 && len(v.config.Secret) > 0:
-		return v.config.Secret, nil
+		return v.config.secrets(), nil
 	case v.keys == nil:
 		return nil, refuse("the token's signing algorithm is not accepted; this server takes HS256 tokens, as made by qsched token")
 	case slices.Contains(providerAlgorithms, token.Method.Alg()):
