@@ -1,8 +1,13 @@
 package conductor
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
+	"unicode/utf8"
+
+	"qsched/service/schedule"
+	"qsched/service/workflow"
 )
 
 var templates = map[string]string{
@@ -27,13 +32,34 @@ func TestTemplate(t *testing.T) {
 	}
 }
 
+// complaints returns what saving a workflow would say of text among its outputs, but for the names of steps.
+func complaints(t *testing.T, native string) (found []string) {
+	var bad schedule.FieldErrors
+	draft := workflow.Draft{AnyInput: true, Steps: json.RawMessage(`[{"wait": "1s"}]`), Outputs: encode(map[string]string{"text": native})}
+	if _, err := workflow.Read(t.Context(), draft, workflow.Setting{Limits: workflow.Limits{Steps: 1}}, &bad); err != nil {
+		t.Fatal(err)
+	}
+	for _, fault := range bad {
+		if !strings.Contains(fault.Message, "there is no step named") && !strings.Contains(fault.Message, "too long") {
+			found = append(found, fault.Message)
+		}
+	}
+	return found
+}
+
 func FuzzTemplate(f *testing.F) {
 	for text := range templates {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, err := template(text); !strings.Contains(text, "${") && !strings.Contains(text, "{{") && (got != text || err != nil) {
-			t.Errorf("plain text %q became %q, %v", text, got, err)
+		if !utf8.ValidString(text) {
+			return // no definition holds such text
+		}
+		if native, err := template(text); err == nil && complaints(t, native) != nil {
+			t.Errorf("%q became %q, which is refused: %q", text, native, complaints(t, native))
+		}
+		if native, err := template(strings.ReplaceAll(text, "${", "$${")); err != nil || native != workflow.Literal(text) {
+			t.Errorf("%q, escaped, became %q, %v", text, native, err)
 		}
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -60,12 +59,25 @@ var routes = []struct {
 }
 
 // Mount adds the routes, under /api.
-func Mount(router gin.IRouter, config Config) {
+func Mount(router *gin.Engine, config Config) {
 	api := router.Group("/api")
 	api.POST("/token", config.serve((*call).issueToken))
 	for _, r := range routes {
 		api.Match(strings.Fields(r.methods), r.path, config.serve((*call).authenticate, r.handle))
 	}
+	router.Use(refuseUnserved)
+}
+
+// refuseUnserved answers in Conductor's shape where the router would answer in that of /v1.
+func refuseUnserved(g *gin.Context) {
+	if g.FullPath() != "" || !strings.HasPrefix(g.Request.URL.Path+"/", "/api/") {
+		return
+	}
+	status, message := g.Writer.Status(), "qsched serves only Conductor's scheduler routes, POST /api/metadata/workflow, POST /api/workflow and GET /api/workflow/{id}"
+	if status == http.StatusMethodNotAllowed {
+		message = "this route takes " + g.Writer.Header().Get("Allow")
+	}
+	g.AbortWithStatusJSON(status, refusal{Status: status, Message: message, Instance: "qsched"})
 }
 
 func (config *Config) serve(handlers ...handler) gin.HandlerFunc {
@@ -109,13 +121,7 @@ func (c *call) issueToken() error {
 }
 
 func (c *call) body() ([]byte, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(c.http.Writer, c.http.Request.Body, c.MaxRequestBytes))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, schedule.Errorf(schedule.TooLarge, "the body is over %d bytes, the limit (QSCHED_MAX_REQUEST_BYTES)", c.MaxRequestBytes)
-	} else if err != nil {
-		return nil, schedule.Errorf(schedule.Unreadable, "the body did not arrive whole")
-	}
-	return body, nil
+	return httpapi.RequestLimit(c.MaxRequestBytes).Read(c.http.Writer, c.http.Request)
 }
 
 // readObject passes over unknown fields, as Conductor does. It returns the body too.

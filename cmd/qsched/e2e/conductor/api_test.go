@@ -19,7 +19,7 @@ func TestRoutes(t *testing.T) {
 		for name, test := range map[string]func(client){
 			"schedules": scheduleRoutes, "history": historyRoutes, "versions": versions, "at once": atOnce, "deletion": deletion,
 		} {
-			t.Run(name, func(t *testing.T) { test(as(t, node, name, "ann", schedule.Admin)) })
+			t.Run(name, func(t *testing.T) { test(as(t, node, name, "owner", schedule.Admin)) })
 		}
 	})
 }
@@ -32,7 +32,7 @@ func scheduleRoutes(c client) {
 		"scheduleStartTime":0,"scheduleEndTime":"4102444800000","paused":true,"pausedReason":"not yet","novel":1,
 		"startWorkflowRequest":{"name":"load","version":1,"priority":99,"correlationId":"c","taskToDomain":{},"input":{"aB":{"id":9007199254740993}}}}`)
 	equal(t, "the saved schedule", created.Get(`[paused,pausedReason,scheduleStartTime,scheduleEndTime,cronSchedules,createdBy,startWorkflowRequest]`).Raw,
-		`[true,"not yet",4102444800000,[],"ann",{"name":"load","version":1,"input":{"aB":{"id":9007199254740993}},"correlationId":"c","priority":99}]`)
+		`[true,"not yet",4102444800000,[],"owner",{"name":"load","version":1,"input":{"aB":{"id":9007199254740993}},"correlationId":"c","priority":99}]`)
 	equal(t, "as /v1 has it", c.v1.Get("/v1/schedules").Get("items.0.[cronDialect,overlap,maxRetries,disableAfterFailures,catchUp,workflowName]").Raw,
 		`["SPRING","ALLOW",0,0,"LATEST","load"]`)
 	replaced := c.post(schedules, yearly("Nightly", "load"))
@@ -172,7 +172,7 @@ func atOnce(c client) {
 
 func TestTasks(t *testing.T) {
 	t.Parallel()
-	c := as(t, e2e.Start(t, e2e.Embedded(t)), "acme", "ann", schedule.Admin)
+	c := as(t, e2e.Start(t, e2e.Embedded(t)), "acme", "owner", schedule.Admin)
 	c.addSource()
 	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

@@ -35,7 +35,9 @@ func as(t *testing.T, node *e2e.Node, tenant, user string, role schedule.Role) c
 	return client{t: t, url: node.URL + "/api", header: http.Header{"X-Authorization": {token}}, v1: v1}
 }
 
-func ann(t *testing.T, node *e2e.Node) client { return as(t, node, "acme", "ann", schedule.Editor) }
+func ownerOf(t *testing.T, node *e2e.Node) client {
+	return as(t, node, "acme", "owner", schedule.Editor)
+}
 
 // onEachStore runs a test on a node with SQLite, and on one with PostgreSQL.
 func onEachStore(t *testing.T, test func(*testing.T, *e2e.Node)) {

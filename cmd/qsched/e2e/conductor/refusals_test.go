@@ -11,7 +11,7 @@ import (
 
 func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 	t.Parallel()
-	c := ann(t, e2e.Start(t, e2e.Embedded(t)))
+	c := ownerOf(t, e2e.Start(t, e2e.Embedded(t)))
 	c.register("w")
 	refused := func(path, body, field, word string) {
 		t.Helper()
@@ -61,19 +61,19 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 
 func TestAccess(t *testing.T) {
 	onEachStore(t, func(t *testing.T, node *e2e.Node) {
-		owner := ann(t, node)
+		owner := ownerOf(t, node)
 		owner.register("w")
-		saved := yearly("anns", "w", `"paused":true`)
+		saved := yearly("owned", "w", `"paused":true`)
 		owner.post(schedules, saved)
 		run := owner.post("/workflow", `{"name":"w","input":{"n":7}}`).body
 		owner.ended(run, "COMPLETED")
-		owner.v1.Await(owner.v1.Trigger("/v1/schedules/"+owner.v1.Get("/v1/schedules?name=anns").Text("items.0.id")), schedule.Success)
-		before := owner.get(schedules + "/anns").body
+		owner.v1.Await(owner.v1.Trigger("/v1/schedules/"+owner.v1.Get("/v1/schedules?name=owned").Text("items.0.id")), schedule.Success)
+		before := owner.get(schedules + "/owned").body
 
 		cookie := owner
 		cookie.header = http.Header{"Cookie": {"X-Authorization=" + owner.header.Get("X-Authorization")}}
-		stranger := as(t, node, "globex", "ann", schedule.Operator)
-		callers := []client{cookie, stranger, as(t, node, "acme", "nobody", schedule.NoRole), as(t, node, "acme", "vic", schedule.Viewer), as(t, node, "acme", "bob", schedule.Editor)}
+		stranger := as(t, node, "globex", "owner", schedule.Operator)
+		callers := []client{cookie, stranger, as(t, node, "acme", "nobody", schedule.NoRole), as(t, node, "acme", "viewer", schedule.Viewer), as(t, node, "acme", "colleague", schedule.Editor)}
 		for _, row := range []struct {
 			call, body string
 			// statuses are for no token, another tenant, no role, a viewer and a colleague.
@@ -81,13 +81,13 @@ func TestAccess(t *testing.T) {
 		}{
 			{"GET " + schedules, "", [5]int{401, 200, 403, 200, 200}},
 			{"GET " + schedules + "/search", "", [5]int{401, 200, 403, 200, 200}},
-			{"GET " + schedules + "/anns", "", [5]int{401, 404, 403, 200, 200}},
-			{"GET " + schedules + "/anns/pause", "", [5]int{401, 404, 403, 403, 403}},
-			{"PUT " + schedules + "/anns/resume", "", [5]int{401, 404, 403, 403, 403}},
-			{"DELETE " + schedules + "/anns", "", [5]int{401, 200, 403, 403, 403}},
-			{"POST " + schedules, yearly("anns", "w"), [5]int{401, 400, 403, 403, 403}},
-			{"PUT /scheduler/bulk/pause", `["anns"]`, [5]int{401, 200, 403, 403, 200}},
-			{"PUT /scheduler/bulk/resume", `["anns"]`, [5]int{401, 200, 403, 403, 200}},
+			{"GET " + schedules + "/owned", "", [5]int{401, 404, 403, 200, 200}},
+			{"GET " + schedules + "/owned/pause", "", [5]int{401, 404, 403, 403, 403}},
+			{"PUT " + schedules + "/owned/resume", "", [5]int{401, 404, 403, 403, 403}},
+			{"DELETE " + schedules + "/owned", "", [5]int{401, 200, 403, 403, 403}},
+			{"POST " + schedules, yearly("owned", "w"), [5]int{401, 400, 403, 403, 403}},
+			{"PUT /scheduler/bulk/pause", `["owned"]`, [5]int{401, 200, 403, 403, 200}},
+			{"PUT /scheduler/bulk/resume", `["owned"]`, [5]int{401, 200, 403, 403, 200}},
 			{"GET /scheduler/nextFewSchedules?cronExpression=0+0+0+*+*+*", "", [5]int{401, 200, 403, 200, 200}},
 			{"GET /scheduler/search/executions", "", [5]int{401, 200, 403, 200, 200}},
 			{"GET /workflow/" + run, "", [5]int{401, 404, 403, 200, 200}},
@@ -97,12 +97,12 @@ func TestAccess(t *testing.T) {
 			method, path, _ := strings.Cut(row.call, " ")
 			for i, caller := range callers {
 				r := caller.want(row.statuses[i], method, path, row.body)
-				if i == 1 && method == http.MethodGet && r.status == http.StatusOK && strings.Contains(r.body, "anns") || strings.Contains(r.body, `"got":7`) {
+				if i == 1 && method == http.MethodGet && r.status == http.StatusOK && strings.Contains(r.body, "owned") || strings.Contains(r.body, `"got":7`) {
 					t.Errorf("%s showed caller %d too much: %s", row.call, i, r.body)
 				}
 			}
 		}
-		equal(t, "the schedule, after all that", owner.get(schedules+"/anns").body, before)
+		equal(t, "the schedule, after all that", owner.get(schedules+"/owned").body, before)
 		// A colleague has started it, which must not keep its author from changing it.
 		owner.post("/metadata/workflow?overwrite=true", strings.Replace(definition("w"), "0s", "1s", 1))
 

@@ -65,7 +65,7 @@ func TestScenarios(t *testing.T) {
 				if s.name == "catchup" {
 					node = e2e.Start(t, e2e.Embedded(t).With(e2e.Settings{"LEASE": "3s"}))
 				}
-				st := &stage{client: ann(t, node), node: node, period: period}
+				st := &stage{client: ownerOf(t, node), node: node, period: period}
 				opens := time.Now().Add(max(period, 15*time.Second)).Truncate(period)
 				fill := strings.NewReplacer("http://127.0.0.1:18099", mock,
 					"__START_MS__", fmt.Sprint(opens.UnixMilli()), "__END_MS__", fmt.Sprint(opens.Add(period).UnixMilli()))
