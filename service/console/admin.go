@@ -35,7 +35,11 @@ func saveWorkers(r *request) (reply, error) {
 
 func saveTenant(r *request) (reply, error) {
 	body := r.form.object("share", "suspended", "maxSchedules", "maxWaitingExecutions", "maxResultBytes")
-	body["allowedMailDomains"] = encode(input.List(r.form.get("allowedMailDomains")).Items())
-	_, err := r.SetTenant(r.ctx, r.caller, schedule.TenantID(r.name), body.json())
+	body["allowedMailDomains"] = encode(r.form.items("allowedMailDomains"))
+	_, err := r.SetTenant(r.ctx, r.caller, schedule.TenantID(r.name), body.json(), r.precondition())
+	if schedule.CodeOf(err) == schedule.Stale {
+		present, err := r.Tenant(r.ctx, r.caller, schedule.TenantID(r.name))
+		return overtaken(present.Tag(), "", err)
+	}
 	return done("/admin?tenant="+url.QueryEscape(r.name), "Quotas saved", err)
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"qsched/service/input"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
@@ -22,16 +21,20 @@ func editCalendar(r *request) (reply, error) {
 
 func saveCalendar(r *request) (_ reply, err error) {
 	body := r.form.object("name", "description", "ical")
-	body["dates"] = encode(append([]string{}, input.List(r.form.get("dates")).Items()...))
+	body["dates"] = encode(r.form.items("dates"))
 	var saved scheduling.CalendarView
 	if r.name == "" {
 		saved, err = r.CreateCalendar(r.ctx, r.caller, body.json())
 	} else {
-		saved, err = r.EditCalendar(r.ctx, r.caller, r.name, scheduling.Edit{Body: body.json()})
+		saved, err = r.EditCalendar(r.ctx, r.caller, r.name, scheduling.Edit{Body: body.json(), Precondition: r.precondition()})
+	}
+	if schedule.CodeOf(err) == schedule.Stale {
+		present, err := r.Calendar(r.ctx, r.caller, r.name)
+		return overtaken(present.Tag(), "", err)
 	}
 	return done("/calendars", "Saved "+saved.Name+", with "+counted(len(saved.Dates), "date"), err)
 }
 
 func deleteCalendar(r *request) (reply, error) {
-	return done("/calendars", "Calendar deleted", r.DeleteCalendar(r.ctx, r.caller, r.name))
+	return done("/calendars", "Calendar deleted", r.DeleteCalendar(r.ctx, r.caller, r.name, scheduling.Precondition{}))
 }

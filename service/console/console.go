@@ -20,9 +20,10 @@ import (
 
 // Config is what the console works with.
 type Config struct {
-	Service *scheduling.Service
-	Verify  func(ctx context.Context, token string) (schedule.Caller, error)
-	Box     *secret.Box
+	Service  *scheduling.Service
+	Verify   func(ctx context.Context, token string) (schedule.Caller, error)
+	Box      *secret.Box
+	SignOuts SignOuts
 	// PublicURL is where browsers reach the console.
 	PublicURL *url.URL
 	// OIDC turns on sign-in through an identity provider, if it has a ClientID.

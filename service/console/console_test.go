@@ -102,6 +102,21 @@ func TestPatchHoldsOnlyWhatChanged(t *testing.T) {
 	}
 }
 
+func TestQuantitiesAreReadAsThePagesShowThem(t *testing.T) {
+	for _, row := range []struct{ field, typed, want string }{
+		{"maxSchedules", number(1_000_000), "1000000"}, {"maxRuns", "\u200b10\u202f000 ", "10000"}, {"maxRuns", "1,5", "1,5"},
+		{"timeoutSeconds", duration(90 * time.Minute), "5400"}, {"alert.repeatAfterSeconds", "1 Day", "86400"},
+		{"timeoutSeconds", "7,200", "7200"}, {"timeoutSeconds", "90", "90"}, {"timeoutSeconds", "1,5h", "1,5h"},
+		{"maxResultBytes", "1.5 GiB", "1610612736"}, {"maxResultBytes", "500gb", "500000000000"}, {"maxResultBytes", "1,5 GB", "1,5 GB"},
+		{"maxResultBytes", "9007199254740993", "9007199254740993"},
+		{"retryBackoff", "1,500", "1,500"}, {"name", " 10,000 ", " 10,000 "},
+	} {
+		if got := asNumber(row.field, row.typed); got != row.want {
+			t.Errorf("%s %q: got %q, want %q", row.field, row.typed, got, row.want)
+		}
+	}
+}
+
 func TestInvitationExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := &Console{Config: Config{PublicURL: &url.URL{Scheme: "http", Host: "localhost"}}}

@@ -83,7 +83,7 @@ func fragment(name string, data any, err error) (reply, error) {
 	return outcome{HTML: html}, err
 }
 
-// overtaken refuses a form that was filled from an older revision, and lets it be sent again.
+// overtaken refuses a form that was filled from an older revision, and lets it be sent again. Only a thing with a history has a changesAt.
 func overtaken(revision int, changesAt string, err error) (reply, error) {
 	if err != nil {
 		return nil, err

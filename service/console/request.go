@@ -47,15 +47,22 @@ func (r *request) read() (err error) {
 		return bad.As(schedule.NotFound)
 	}
 	sent := r.http.Request
+	if sent.Header.Get("Content-Encoding") != "" {
+		return schedule.Errorf(schedule.Unreadable, "a compressed body is not read (Content-Encoding); send it as it is")
+	}
 	sent.Body = http.MaxBytesReader(r.http.Writer, sent.Body, formGrowth*r.maxBytes)
 	err = sent.ParseForm()
 	r.form = values(sent.PostForm)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over || r.form.size() > r.maxBytes {
-		return schedule.Errorf(schedule.TooLarge, "what was sent is over %d bytes, the limit (QSCHED_MAX_REQUEST_BYTES)", r.maxBytes)
+		return r.tooLarge("what was sent")
 	} else if err != nil {
 		return schedule.Errorf(schedule.Unreadable, "the request cannot be read; check the address, and try again")
 	}
 	return nil
+}
+
+func (r *request) tooLarge(what string) error {
+	return schedule.Errorf(schedule.TooLarge, "%s is over %d bytes, the limit (QSCHED_MAX_REQUEST_BYTES)", what, r.maxBytes)
 }
 
 func (r *request) param(name string) string { return r.http.Query(name) }
@@ -69,7 +76,7 @@ func (r *request) paging() scheduling.Paging {
 // allChoices is the page of a list that fills a menu.
 var allChoices = scheduling.Paging{Limit: "1000"}
 
-// precondition is the revision that the form was filled from.
+// precondition is the revision, or the tag, that the form was filled from.
 func (r *request) precondition() scheduling.Precondition {
 	revision, err := strconv.Atoi(r.form.get("revision"))
 	if err != nil {

@@ -1,6 +1,9 @@
 package console
 
 import (
+	"cmp"
+	"context"
+	"crypto/rand"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -12,8 +15,16 @@ import (
 	"qsched/service/schedule"
 )
 
-// A session is its token, sealed so that it is of no use to the API. Every node can open it, and it is verified on each request.
-const sessionScope = "console session"
+// SignOuts remembers, for every node, the sessions that were ended early.
+type SignOuts interface {
+	SignOut(ctx context.Context, session string, until time.Time) error
+	IsSignedOut(ctx context.Context, session string) (bool, error)
+}
+
+// session is sealed in its cookie, so that it is of no use to the API. Every node can open it, and it is verified on each request.
+type session struct{ id, token string }
+
+const sessionScope = "console session with id"
 
 // Browsers keep 4 KiB in a cookie, and a token that lists many groups is longer.
 const (
@@ -25,7 +36,7 @@ func (c *Console) isSecure() bool { return c.PublicURL.Scheme == "https" }
 
 // cookieName differs by instance, as all the ports of a host share their cookies.
 func (c *Console) cookieName(name string) string {
-	name = "qsched-" + c.Box.Sign("cookie name")[:6] + "-" + name
+	name = "qsched-" + c.Box.Digest("cookie name")[:6] + "-" + name
 	if c.isSecure() {
 		return "__Host-" + name
 	}
@@ -49,19 +60,30 @@ func (c *Console) cookie(r *request, name string) string {
 	return value
 }
 
-func (c *Console) startSession(r *request, token string) (err error) {
+func (c *Console) startSession(r *request, token string) error {
 	if _, err := c.Verify(r.ctx, token); err != nil {
 		return err
 	}
-	sealed := c.Box.Seal(sessionScope, token)
+	sealed := c.Box.Seal(sessionScope, rand.Text()+" "+token)
 	if len(sealed) > sessionCookies*cookieBytes {
 		return schedule.Errorf(schedule.Unauthenticated, "the token has %d bytes, too many for a browser to keep; have its issuer leave out unused claims", len(token))
+	}
+	// Nobody could sign out of the session that this one replaces.
+	if err := c.revokeSession(r); err != nil {
+		return err
 	}
 	c.storeSession(r, sealed, time.Until(auth.Expiry(token)))
 	return nil
 }
 
-func (c *Console) endSession(r *request) { c.storeSession(r, "", 0) }
+// revokeSession ends every copy of the request's session, if it has one. That outlasts the token by an hour, as nodes' clocks differ.
+func (c *Console) revokeSession(r *request) error {
+	s, ok := c.openSession(r)
+	if !ok {
+		return nil
+	}
+	return c.SignOuts.SignOut(r.ctx, s.id, auth.Expiry(s.token).Add(time.Hour))
+}
 
 func (c *Console) storeSession(r *request, sealed string, lifetime time.Duration) {
 	for i := range sessionCookies {
@@ -73,19 +95,29 @@ func (c *Console) storeSession(r *request, sealed string, lifetime time.Duration
 	}
 }
 
-// identify sets the request's caller from its session.
-func (c *Console) identify(r *request) error {
+func (c *Console) openSession(r *request) (session, bool) {
 	var sealed strings.Builder
 	for i := range sessionCookies {
 		sealed.WriteString(c.cookie(r, strconv.Itoa(i)))
 	}
-	token, err := c.Box.Open(sessionScope, sealed.String())
-	if err == nil {
-		r.caller, err = c.Verify(r.ctx, token)
-	}
+	opened, err := c.Box.Open(sessionScope, sealed.String())
+	id, token, _ := strings.Cut(opened, " ")
+	return session{id, token}, err == nil
+}
+
+var errSignedOut = schedule.Errorf(schedule.Unauthenticated, "your sign-in has ended; what you typed is kept in this browser")
+
+// identify sets the request's caller from its session.
+func (c *Console) identify(r *request) error {
+	s, _ := c.openSession(r) // one that cannot be opened has no token
+	caller, err := c.Verify(r.ctx, s.token)
 	if err != nil {
-		return schedule.Errorf(schedule.Unauthenticated, "your sign-in has ended; what you typed is kept in this browser")
+		return errSignedOut
 	}
+	if ended, err := c.SignOuts.IsSignedOut(r.ctx, s.id); err != nil || ended {
+		return cmp.Or(err, errSignedOut)
+	}
+	r.caller = caller
 	httpapi.SetCaller(r.http, r.caller)
 	return nil
 }

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 
+	"qsched/service/input/pasted"
 	"qsched/service/schedule"
 )
 
@@ -59,24 +61,28 @@ func (c *Console) signInByToken(r *request) (reply, error) {
 	if token == "" {
 		return nil, schedule.FieldErrorf(schedule.Unauthenticated, "token", "it is required")
 	}
-	if err := c.startSession(r, token); err != nil {
+	err := c.startSession(r, token)
+	if schedule.CodeOf(err) == schedule.Unauthenticated {
 		return nil, schedule.FieldErrorf(schedule.Unauthenticated, "token", "%v", err)
 	}
-	return outcome{Location: localPath(r.form.get("next"))}, nil
+	return outcome{Location: localPath(r.form.get("next"))}, err
 }
 
-// pastedToken drops what is often copied with a token: quotes, the word Bearer, and a terminal's line breaks.
-func pastedToken(pasted string) string {
-	parts := strings.Fields(strings.Trim(strings.TrimSpace(pasted), `"'`))
-	if len(parts) > 1 && strings.EqualFold(parts[0], "Bearer") {
-		parts = parts[1:]
-	}
-	return strings.Join(parts, "")
+// pastedToken drops what is often copied with a token: quotes, the rest of its header, and a terminal's line breaks.
+func pastedToken(text string) string {
+	return strings.Join(strings.Fields(tokenLabel.ReplaceAllString(pasted.Value(text), "")), "")
 }
+
+var tokenLabel = regexp.MustCompile(`(?i)^(Authorization:\s*)?Bearer\s`)
 
 func (c *Console) signOut(r *request) (reply, error) {
-	c.endSession(r)
-	return outcome{Location: signInPath, Notice: "Signed out"}, nil
+	notice := "Signed out"
+	if err := c.revokeSession(r); err != nil {
+		c.Logger.Warn("a sign-out could not be recorded", "error", err)
+		notice = "Signed out of this browser only: the state database could not record it, so a copy of its cookie would still work"
+	}
+	c.storeSession(r, "", 0)
+	return outcome{Location: signInPath, Notice: notice}, nil
 }
 
 // localPath keeps a sign-in from leading to another site. Browsers read a backslash as a slash, and skip tabs.

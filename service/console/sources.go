@@ -34,7 +34,11 @@ func saveSource(r *request) (_ reply, err error) {
 	if r.name == "" {
 		saved, err = r.CreateSource(r.ctx, r.caller, body)
 	} else {
-		saved, err = r.EditSource(r.ctx, r.caller, r.name, scheduling.Edit{Body: body})
+		saved, err = r.EditSource(r.ctx, r.caller, r.name, scheduling.Edit{Body: body, Precondition: r.precondition()})
+	}
+	if schedule.CodeOf(err) == schedule.Stale {
+		present, err := r.Source(r.ctx, r.caller, r.name)
+		return overtaken(present.Tag(), "", err)
 	}
 	return done("/data-sources", "Saved "+saved.Name, err)
 }
@@ -48,5 +52,5 @@ func testSource(r *request) (reply, error) {
 }
 
 func deleteSource(r *request) (reply, error) {
-	return done("/data-sources", "Data source deleted", r.DeleteSource(r.ctx, r.caller, r.name))
+	return done("/data-sources", "Data source deleted", r.DeleteSource(r.ctx, r.caller, r.name, scheduling.Precondition{}))
 }

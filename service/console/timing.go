@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"qsched/service/input"
+	"qsched/service/input/pasted"
 	"qsched/service/recurrence"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
@@ -42,7 +43,7 @@ func wallTime(instant, zoneName string) string {
 }
 
 func (v values) timing() object {
-	body, typed := v.object(timingFields...), strings.TrimSpace(v.get("interval"))
+	body, typed := v.object(timingFields...), pasted.Value(v.get("interval"))
 	count, err := strconv.ParseFloat(typed, 64)
 	switch unit, _ := strconv.ParseFloat(v.get("unit"), 64); {
 	case typed == "":

@@ -24,13 +24,17 @@ func (exported) write(r *request) error {
 	return nil
 }
 
-func (r *request) runImport(dryRun bool) (scheduling.ImportReport, error) {
+func (r *request) runImport(dryRun bool) (report scheduling.ImportReport, err error) {
 	document := []byte(r.form.get("document"))
-	plan, err := r.PlanImport(r.ctx, r.caller, document, scheduling.ImportOptions{DryRun: dryRun, Paused: r.form.get("paused") == "true"})
-	if err != nil {
-		return scheduling.ImportReport{}, blameLines(document, err)
-	}
-	return r.Import(r.ctx, plan)
+	err = r.WithDocument(r.ctx, r.caller, int64(len(document)), func() error {
+		plan, err := r.PlanImport(r.ctx, r.caller, document, scheduling.ImportOptions{DryRun: dryRun, Paused: r.form.get("paused") == "true"})
+		if err != nil {
+			return blameLines(document, err)
+		}
+		report, err = r.Import(r.ctx, plan)
+		return err
+	})
+	return report, err
 }
 
 func previewImport(r *request) (reply, error) {

@@ -74,7 +74,7 @@ func (v values) object(names ...string) object {
 	o := object{}
 	for _, name := range names {
 		if value := v.get(name); strings.TrimSpace(value) != "" {
-			o[name[strings.LastIndex(name, ".")+1:]] = encode(value)
+			o[name[strings.LastIndex(name, ".")+1:]] = encode(asNumber(name, value))
 		}
 	}
 	return o

@@ -24,7 +24,7 @@ func TestInABrowser(t *testing.T) {
 		{"a schedule's life", scheduleLife}, {"hostile text", hostileText}, {"many schedules", manySchedules}, {"backfill and cancel", backfillAndCancel},
 		{"an untouched form", untouchedForm}, {"the library", library}, {"every page fits a phone", phoneWidth},
 		// Those before must leave the console empty; these have requests refused on purpose.
-		{"a workflow", workflowSteps}, {"nothing typed is lost", nothingLost}, {"another tab", anotherTab},
+		{"a workflow", workflowSteps}, {"overtaken", colleagueSavesFirst}, {"nothing typed is lost", nothingLost}, {"another tab", anotherTab},
 	} {
 		t.Run(scenario.name, func(t *testing.T) {
 			b.t = t

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -45,7 +46,7 @@ func library(b *browser, api *e2e.Client, _ *e2e.Node) {
 
 	b.visit("/calendars/new")
 	b.fill("name", "new")
-	b.fill("dates", "2091-12-25, 2091/12/26")
+	b.fill("dates", "2091-12-25\t2091/12/26,")
 	b.upload("ical", "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nBEGIN:VEVENT\r\nUID:1\r\nDTSTART;VALUE=DATE:20910101\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n")
 	b.save("with 3 dates")
 	b.click("tbody a")
@@ -76,8 +77,10 @@ func library(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.visit("/admin")
 	b.fill("maxSchedules", "7")
 	b.fill("allowedMailDomains", "example.com, example.org")
+	b.fill("maxResultBytes", "2 GiB")
 	b.click("[action*=tenants] .primary")
 	b.await("main", "2 of 7 used")
+	b.await("main", "of 2.0 GiB used")
 	equal(t, "the domains", api.Get("/v1/admin/tenants/the%20library").Get("allowedMailDomains").Raw, `["example.com","example.org"]`)
 
 	b.visit("/reference")
@@ -130,6 +133,33 @@ func workflowSteps(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.await("#steps li:last-child", "Not begun")
 	b.click("#steps li:nth-child(3) summary")
 	b.await("#steps li:nth-child(3) pre", "EMEA")
+}
+
+func colleagueSavesFirst(b *browser, api *e2e.Client, _ *e2e.Node) {
+	b.expectRefusals("412")
+	api.Post("/v1/calendars", e2e.Object{"name": "closed", "dates": []string{"2091-12-25"}}).Want(http.StatusCreated)
+	source := e2e.Object{"name": "sales", "engineType": "POSTGRES", "url": "postgres://report@" + closedAddress(b.t) + "/sales"}
+	api.Post("/v1/data-sources", source).Want(http.StatusCreated)
+	source["maxConcurrency"] = 2
+	for _, form := range []struct {
+		page, path, field, mine string
+		theirs                  e2e.Object
+	}{
+		{"/calendars/named/closed", "/v1/calendars/closed", "description", "mine", e2e.Object{"name": "closed", "dates": []string{"2091-12-26"}}},
+		{"/data-sources/named/sales", "/v1/data-sources/sales", "maxConcurrency", "3", source},
+		{"/admin", "/v1/admin/tenants/overtaken", "share", "3", e2e.Object{"share": 2}},
+	} {
+		save := "form:has(" + named("revision") + ") .primary"
+		b.visit(form.page)
+		b.fill(form.field, form.mine)
+		theirs := api.Do(http.MethodPut, form.path, form.theirs).Want(http.StatusOK).Text(form.field)
+		b.click(save)
+		b.await("[data-problem]", "changed while you were editing")
+		equal(b.t, form.path+", after the refusal", api.Get(form.path).Text(form.field), theirs)
+		b.click(save)
+		b.await(".toast", "aved")
+		equal(b.t, form.path+", after saving again", api.Get(form.path).Text(form.field), form.mine)
+	}
 }
 
 func phoneWidth(b *browser, api *e2e.Client, _ *e2e.Node) {

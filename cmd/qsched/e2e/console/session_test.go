@@ -74,7 +74,7 @@ func TestSessions(t *testing.T) {
 			return append(names, "viewer")
 		}
 		v := anonymous(t, node)
-		for _, pasted := range []string{sign(t, time.Hour, groups(200)...), "Bearer " + token, ` "` + token + "\"\r\n", token[:40] + "\n" + token[40:]} {
+		for _, pasted := range []string{sign(t, time.Hour, groups(200)...), "Bearer " + token, "“Authorization: Bearer\u00a0" + token + "”", ` "` + token + "\"\r\n", token[:40] + "\n" + token[40:]} {
 			v.signIn(pasted, "").want(http.StatusSeeOther)
 			equal(t, "signed in", v.isSignedIn(), true)
 		}
@@ -141,6 +141,25 @@ func TestSessionWorksOnEveryNode(t *testing.T) {
 			v.get(second.URL + page).want(http.StatusOK)
 		}
 	}
+}
+
+func TestSignOutEndsEveryCopyOfTheCookie(t *testing.T) {
+	t.Parallel()
+	settings := e2e.Cluster(t, testenv.Postgres(t), "")
+	first, second := e2e.Start(t, settings), e2e.Start(t, settings)
+	token, browser := sign(t, time.Hour, "viewer"), anonymous(t, first)
+	opens := func(copied *http.Cookie) bool {
+		return anonymous(t, second).get("/schedules", "Cookie: "+copied.Name+"="+copied.Value).status == http.StatusOK
+	}
+	elsewhere := cookieOf(t, anonymous(t, first).signIn(token, ""))
+	replaced := cookieOf(t, browser.signIn(token, ""))
+	present := cookieOf(t, browser.signIn(token, ""))
+	equal(t, "a copy of a cookie that a later sign-in replaced", opens(replaced), false)
+	equal(t, "a copy, before the sign-out", opens(present), true)
+	browser.do(http.MethodPost, "/sign-out", "").want(http.StatusSeeOther)
+	equal(t, "a copy, after it", opens(present), false)
+	equal(t, "another browser with the same token", opens(elsewhere), true)
+	equal(t, "signing in again", opens(cookieOf(t, browser.signIn(token, ""))), true)
 }
 
 // inAnotherTab sends a form as a second tab of the browser would, and leaves the first to notice.

@@ -55,6 +55,6 @@ export function explain(form, outcome) {
   blamed.sort((a, b) => (a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1))[0]?.focus();
   if (blamed.length) return [[new Set(blamed).size === 1 ? "Check the marked field." : "Check the marked fields.", ...unplaced].join(" ")];
   if (outcome.status === 401) return [outcome.problem, " ", signInLink()];
-  if (outcome.revision) return [outcome.problem, " ", element("a", { href: outcome.location, target: "_blank" }, "See what changed")];
+  if (outcome.revision && outcome.location) return [outcome.problem, " ", element("a", { href: outcome.location, target: "_blank" }, "See what changed")];
   return [outcome.problem];
 }
