@@ -72,9 +72,13 @@ func compareNumbers(value string) (comparer, error) {
 	}, nil
 }
 
+// halfOfDay matches an AM or PM that follows a time, but not a zone such as America/Lima.
+var halfOfDay = regexp.MustCompile(`(?i)^[\s\p{Zs}]*[ap]\.?m\b\.?`)
+
 // compareTimes goes by the clock that the result shows, whatever its zone and precision.
 func compareTimes(value string) (comparer, error) {
-	t, err := recurrence.ParseTime(withoutZone(value), time.UTC)
+	clock := withoutZone(value)
+	t, err := recurrence.ParseTime(clock+halfOfDay.FindString(value[len(clock):]), time.UTC)
 	if err != nil {
 		return nil, err
 	}

@@ -96,6 +96,9 @@ func TestThresholdComparisons(t *testing.T) {
 		{"timestamp(3)", `"2027-03-10 00:00:00.000"`, "'2027-03-10'", same},
 		{"TIMESTAMP_NS", `"2027-03-01 10:00:00.000000001"`, "'2027-03-01T10:00'", more},
 		{"timestamp(3) with time zone", `"2027-03-01 09:00:00.000 Europe/Berlin"`, "'2027-03-01T09:00:00+01:00'", same},
+		{"timestamp(0)", `"2027-03-01 21:00:00"`, "'2027-03-01 9:00 PM'", same},
+		{"timestamp(0)", `"2027-03-01 00:30:00"`, "'2027-03-01 12:30 a.m. UTC'", same},
+		{"timestamp(0)", `"2027-03-01 12:30:00"`, "'2027-03-01 12:30 America/Lima'", same},
 		{"timestamp with time zone", `"infinity"`, "'2027-03-01'", more},
 	} {
 		var holding []string
