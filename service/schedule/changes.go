@@ -138,7 +138,9 @@ func (c *Changes) save(ctx context.Context, tx Store) error {
 	if err := c.tallyBackfills(ctx, tx); err != nil {
 		return err
 	}
-	c.Unchanged = AllButTallies
+	if len(c.Revisions) == 0 {
+		c.Unchanged = AllButTallies
+	}
 	// In this order, new runs go into the store's indexes from one end to the other.
 	slices.SortFunc(c.inOrder, func(a, b *seenSchedule) int { return bytes.Compare(a.before.ID[:], b.before.ID[:]) })
 	for _, seen := range c.inOrder {
