@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math"
 	"net/netip"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"qsched/service/auth"
 	"qsched/service/input"
+	"qsched/service/input/pasted"
 	"qsched/service/schedule"
 )
 
@@ -35,38 +37,47 @@ func define[T any](f *pflag.FlagSet, target *T, name, fallback, kind string, par
 
 func (v *parsedValue[T]) Set(text string) (err error) {
 	v.text = text
-	*v.target, err = v.parse(text)
+	*v.target, err = v.parse(pasted.Unquote(text))
 	return err
 }
 
 func (v *parsedValue[T]) String() string { return v.text }
 func (v *parsedValue[T]) Type() string   { return v.kind }
 
+// settingIn returns a variable's value without blanks at its ends, or the quotes that some readers of env files leave.
+func settingIn(variable string) string {
+	if strings.Contains(variable, "SECRET") { // without its quotes, it would be another key
+		return strings.TrimSpace(os.Getenv(variable))
+	}
+	return pasted.Unquote(os.Getenv(variable))
+}
+
 func number[T int | int64](most T) func(string) (T, error) {
 	return func(text string) (T, error) {
-		n, err := strconv.ParseInt(text, 10, 64)
+		n, err := strconv.ParseInt(pasted.Value(text), 10, 64)
 		if err != nil || n < 1 || n > int64(most) {
-			return 0, fmt.Errorf("%q is not a whole number from 1 to %d", text, most)
+			return 0, fmt.Errorf("%q is not a whole number from 1 to %d, with no separators", text, most)
 		}
 		return T(n), nil
 	}
 }
 
 func parseSize(text string) (int64, error) {
-	n, err := humanize.ParseBytes(text)
-	if err != nil || n < 1 || n > math.MaxInt64 {
-		return 0, fmt.Errorf("%q is not a size, such as 1048576, 500MB or 2GiB", text)
+	n, err := humanize.ParseBytes(pasted.Value(text))
+	// The library passes over commas, and so would take 1,5GB for 15GB.
+	if err != nil || n < 1 || n > math.MaxInt64 || strings.Contains(text, ",") {
+		return 0, fmt.Errorf("%q is not a size, such as 1048576, 500MB or 1.5GiB", text)
 	}
 	return int64(n), nil
 }
 
 func duration(least time.Duration) func(string) (time.Duration, error) {
 	return func(text string) (time.Duration, error) {
-		d, err := time.ParseDuration(strings.ToLower(text))
-		if err != nil || d < least {
-			return 0, fmt.Errorf("%q is not a duration of at least %s, such as 30s or 5m", text, least)
+		d, err := input.ParseDuration(text, input.LongestDuration)
+		if err == nil && d < least {
+			return 0, fmt.Errorf("%q is too short, as the least is %s", text, least)
 		}
-		return d, nil
+		return d, err
 	}
 }
 
@@ -80,14 +91,15 @@ func oneOf(choices ...string) func(string) (string, error) {
 }
 
 func parseLevel(text string) (level slog.Level, err error) {
-	if level.UnmarshalText([]byte(text)) != nil {
+	if level.UnmarshalText([]byte(strings.Replace(strings.ToLower(text), "warning", "warn", 1))) != nil {
 		err = fmt.Errorf("%q is not one of debug, info, warn, error", text)
 	}
 	return level, err
 }
 
 func parseNetworks(text string) (networks []netip.Prefix, err error) {
-	for _, item := range input.List(strings.ReplaceAll(text, " ", ",")).Items() {
+	for _, item := range input.List(strings.Join(strings.Fields(pasted.Plain(text)), ",")).Items() {
+		item = pasted.Unquote(item)
 		network, err := netip.ParsePrefix(item)
 		if address, notAddress := netip.ParseAddr(item); notAddress == nil {
 			network, err = address.Prefix(address.BitLen())
@@ -111,7 +123,7 @@ func parseGroupRoles(text string) (map[string]schedule.Role, error) {
 		if err != nil {
 			return nil, err
 		}
-		roles[strings.Trim(item[:split], ` "`)] = role
+		roles[pasted.Unquote(item[:split])] = role
 	}
 	return roles, nil
 }

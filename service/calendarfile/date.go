@@ -8,8 +8,9 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode"
 
+	"qsched/service/input"
+	"qsched/service/input/pasted"
 	"qsched/service/recurrence"
 )
 
@@ -21,22 +22,12 @@ const (
 	dateAdvice    = "write it as 2027-03-01 or 1 March 2027"
 )
 
-var (
-	// timeOfDay captures the digits of a time that ends a date, and AM or PM. A zone does not move the date.
-	timeOfDay = regexp.MustCompile(`(?:(?:T|,? )(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)|T(\d{6})) ?([AP]M)? ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
-	dateField = regexp.MustCompile(`\d+|[^\d\s,./\p{Pd}]+`)
-	// filler is what is said around a day's number: 1st of March.
-	filler   = regexp.MustCompile(`(\d)(?:ST|ND|RD|TH)\b(?: OF\b)?`)
-	weekday  = regexp.MustCompile(`^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*[., ]+`)
-	yearLast = regexp.MustCompile(`^\d\d? \d\d? \d\d(\d\d)?$`)
-
-	// dateLayouts have one blank between fields, whatever was typed there.
-	dateLayouts = []string{"2006 1 2", "20060102", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "2006 Jan 2", "2006 January 2"}
-)
+// timeOfDay captures the digits of a time that ends a date, and AM or PM. A zone does not move the date.
+var timeOfDay = regexp.MustCompile(`(?:(?:T|,? )(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)|T(\d{6})) ?([AP]M)? ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
 
 // ParseDate reads a date with its year first or its month in English, and spells it as 2027-03-01.
 func ParseDate(text string) (string, error) {
-	text = strings.TrimFunc(text, func(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Quotation_Mark, unicode.Cf) })
+	text = pasted.Value(text)
 	if text == "" {
 		return "", errors.New("is empty; " + dateAdvice)
 	}
@@ -50,6 +41,19 @@ func ParseDate(text string) (string, error) {
 	return date.Format(time.DateOnly), nil
 }
 
+// SplitDates splits text into what should each be a date. A line may hold several, though a comma can also be a part of one: March 1, 2027.
+func SplitDates(text string) []string {
+	dates := []string{}
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("\r\n\t;", r) }) {
+		if _, err := ParseDate(line); err == nil {
+			dates = append(dates, line)
+		} else {
+			dates = append(dates, input.List(line).Items()...)
+		}
+	}
+	return dates
+}
+
 func readDate(text string) (time.Time, error) {
 	if clock := timeOfDay.FindStringSubmatch(text); clock != nil {
 		if !isMidnight(cmp.Or(clock[1], clock[2]), clock[3]) {
@@ -57,15 +61,11 @@ func readDate(text string) (time.Time, error) {
 		}
 		text = strings.TrimSuffix(text, clock[0])
 	}
-	named := weekday.FindStringSubmatch(text)
-	if named != nil {
-		text = strings.TrimPrefix(text, named[0])
+	date, err := recurrence.ParseDate(text)
+	if err != nil {
+		return date, fmt.Errorf("%w; %s", err, dateAdvice)
 	}
-	date, err := readFields(dateField.FindAllString(filler.ReplaceAllString(text, "$1"), -1))
-	if err == nil && named != nil && !strings.EqualFold(named[1], date.Format("Mon")) {
-		return date, fmt.Errorf("is a %s; correct the date or the weekday", date.Weekday())
-	}
-	return date, err
+	return date, nil
 }
 
 func isMidnight(digits, half string) bool {
@@ -73,22 +73,4 @@ func isMidnight(digits, half string) bool {
 		digits = strings.TrimPrefix(digits, "12")
 	}
 	return half != "PM" && strings.Trim(digits, "0:.,") == ""
-}
-
-func readFields(fields []string) (time.Time, error) {
-	text := strings.Replace(strings.Join(fields, " "), "SEPT ", "SEP ", 1)
-	if yearLast.MatchString(text) {
-		return time.Time{}, errors.New(recurrence.YearLastFault(fields[0], fields[1], fields[2]) + "; " + dateAdvice)
-	}
-	problem := "is not a date; "
-	for _, layout := range dateLayouts {
-		date, err := time.Parse(layout, text)
-		if err == nil && date.Year() > 0 {
-			return date, nil
-		}
-		if err != nil && strings.HasSuffix(err.Error(), "out of range") {
-			problem = "does not exist; check the day and the month, and "
-		}
-	}
-	return time.Time{}, errors.New(problem + dateAdvice)
 }

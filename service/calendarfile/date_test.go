@@ -1,8 +1,11 @@
 package calendarfile
 
 import (
+	"slices"
 	"strings"
 	"testing"
+
+	"qsched/service/input/pasted"
 )
 
 func TestParseDateReadsEachSpelling(t *testing.T) {
@@ -39,4 +42,28 @@ func TestParseDateNamesTheCause(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSplitDates(t *testing.T) {
+	got := SplitDates("March 1, 2027\r\n\r\n2027-03-02, 2027-03-03;Thu, 4 Mar 2027\t2027-03-05\n")
+	if want := []string{"March 1, 2027", "2027-03-02", "2027-03-03", "Thu, 4 Mar 2027", "2027-03-05"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// FuzzParseDate checks that a date is never made up: its year and its day are in the text, and it is read back as itself.
+func FuzzParseDate(f *testing.F) {
+	for _, seed := range []string{"Mon, 1st of March 2027 12:00 AM", "20270301T000000Z", "2027. 3. 1."} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		date, err := ParseDate(text)
+		if err != nil {
+			return
+		}
+		plain := pasted.Plain(text)
+		if again, _ := ParseDate(date); again != date || !strings.Contains(plain, date[:4]) || !strings.Contains(plain, strings.TrimPrefix(date[8:], "0")) {
+			t.Fatalf("%q gave %s, which is read back as %q", text, date, again)
+		}
+	})
 }

@@ -88,7 +88,7 @@ func readFile(data []byte) (*file, error) {
 
 func (f *file) readLine(line string) error {
 	if len(f.open) == 0 && line != "" && !strings.EqualFold(line, "BEGIN:VCALENDAR") {
-		return fmt.Errorf("the line %.40q stands where BEGIN:VCALENDAR should; %s, in UTF-8", line, exportAdvice)
+		return fmt.Errorf("the line %.40q stands where BEGIN:VCALENDAR should; %s, in UTF-8, or give a plain list in dates", line, exportAdvice)
 	}
 	name := strings.ToUpper(line[:max(0, strings.IndexAny(line, ":;= \t"))])
 	keep := f.keeperOf(name)

@@ -186,9 +186,14 @@ func FuzzParseICalendar(f *testing.F) {
 			t.Fatalf("got %d dates, %v", len(dates), err)
 		}
 		for _, date := range dates {
-			if _, err := time.Parse(time.DateOnly, date); err != nil {
-				t.Fatal(err)
+			if again, err := ParseDate(date); again != date {
+				t.Fatalf("%s is read back as %q, %v", date, again, err)
 			}
+		}
+		// Saving it on Windows changes nothing.
+		resaved := "\uFEFF" + strings.ReplaceAll(plainLines.Replace(text), "\n", "\r\n")
+		if again, err := ParseICalendar([]byte(resaved), now); !slices.Equal(again, dates) {
+			t.Fatalf("got %v, and with CRLF %v, %v", dates, again, err)
 		}
 	})
 }

@@ -91,12 +91,14 @@ func (f fieldIndex) names() []string {
 	return slices.SortedFunc(maps.Keys(f), func(a, b string) int { return slices.Compare(f[a], f[b]) })
 }
 
+const givenTwice = "it is given twice; keep one"
+
 func decodeObject(object []byte, into reflect.Value, prefix string, ignored fieldIndex, bad *schedule.FieldErrors) {
 	fields, seen := fieldsOf(into.Type()), map[string]bool{}
 	for name, value := range Members(object) {
 		switch index, known := fields[name]; {
 		case known && seen[name]:
-			bad.Addf(prefix+name, "it is given twice; keep one")
+			bad.Addf(prefix+name, givenTwice)
 		case known:
 			seen[name] = true
 			decodeValue(value, into.FieldByIndex(index), prefix+name, bad)
@@ -113,6 +115,18 @@ func Members(object []byte) iter.Seq2[string, json.RawMessage] {
 			parsed.ForEach(func(name, value gjson.Result) bool { return yield(name.Str, json.RawMessage(value.Raw)) })
 		}
 	}
+}
+
+// RepeatedName returns the first name that a well-formed JSON object has twice, if any. A map would keep only its last value.
+func RepeatedName(object []byte) string {
+	seen := map[string]bool{}
+	for name := range Members(object) {
+		if seen[name] {
+			return name
+		}
+		seen[name] = true
+	}
+	return ""
 }
 
 func decodeValue(value json.RawMessage, into reflect.Value, field string, bad *schedule.FieldErrors) {
@@ -139,6 +153,8 @@ func decodeValue(value json.RawMessage, into reflect.Value, field string, bad *s
 		decodeObject(value, into, field+".", nil, bad)
 	case into.Kind() == reflect.Slice && into.Type().Elem().Kind() == reflect.Struct && value[0] == '[':
 		decodeObjects(value, into, field, bad)
+	case into.Kind() == reflect.Map && RepeatedName(value) != "":
+		bad.Addf(field+"."+Excerpt(RepeatedName(value)), givenTwice)
 	case json.Unmarshal(respell(value, into.Kind()), into.Addr().Interface()) != nil:
 		into.SetZero()
 		bad.Addf(field, "it must be %s", describe(into.Type())) // the value is not quoted, as it may be a secret
@@ -146,7 +162,8 @@ func decodeValue(value json.RawMessage, into reflect.Value, field string, bad *s
 }
 
 // looseScalar is a number or a boolean as forms, templates and spreadsheets write it: "3", 3.0 or "True".
-var looseScalar = regexp.MustCompile(`^"? *(?:(-?\d+)\.0+|(-?[\d.]+)|(?i:(true|false))) *"?$`)
+// 3.000 stays as it is, and so is not a whole number, because in many countries it is three thousand.
+var looseScalar = regexp.MustCompile(`^"? *(?:(-?\d+)\.(?:00?|0{4,})|(-?[\d.]+)|(?i:(true|false))) *"?$`)
 
 func respell(value json.RawMessage, kind reflect.Kind) json.RawMessage {
 	switch kind {

@@ -14,15 +14,16 @@ type hook struct {
 }
 
 type form struct {
-	Name           string   `json:"name"`
-	CronExpression string   `json:"cronExpression"`
-	CronDialect    string   `json:"cronDialect"`
-	Retries        *int     `json:"retries"`
-	Backoff        *float64 `json:"backoff"`
-	Paused         *bool    `json:"paused"`
-	Emails         List     `json:"emails"`
-	Value          Scalar   `json:"value"`
-	Hooks          []hook   `json:"hooks"`
+	Name           string            `json:"name"`
+	CronExpression string            `json:"cronExpression"`
+	CronDialect    string            `json:"cronDialect"`
+	Retries        *int              `json:"retries"`
+	Backoff        *float64          `json:"backoff"`
+	Paused         *bool             `json:"paused"`
+	Emails         List              `json:"emails"`
+	Value          Scalar            `json:"value"`
+	Hooks          []hook            `json:"hooks"`
+	Values         map[string]Scalar `json:"values"`
 }
 
 type facts struct {
@@ -60,6 +61,8 @@ func TestDecodeBlames(t *testing.T) {
 		`{"retries": 1.5, "paused": 1}`:     "retries: it must be a whole number; paused: it must be true or false",
 		`{"retries": "null"}`:               "retries: it must be a whole number",
 		`{"retries": 99999999999999999999}`: "retries: it must be a whole number",
+		`{"retries": 1.000}`:                "retries: it must be a whole number",
+		`{"values": {"a": 1, "a": 2}}`:      "values.a: it is given twice; keep one",
 		`{"backoff": "1,5"}`:                "backoff: it must be a number",
 		`{"name": "a", "name": "b"}`:        "name: it is given twice; keep one",
 		`{"Name": "a"}`:                     "Name: there is no such field; did you mean name?",

@@ -82,10 +82,19 @@ func Line(bad *schedule.FieldErrors, field, text string, longest int) string {
 
 // Time reads a time, which is taken in the zone if it has no offset. Blank or bad text gives the zero time.
 func Time(bad *schedule.FieldErrors, field, text string, zone *time.Location) time.Time {
+	return readTime(bad, field, text, zone, recurrence.ParseTime)
+}
+
+// EndTime is Time for an inclusive end, where a date alone means all of that day.
+func EndTime(bad *schedule.FieldErrors, field, text string, zone *time.Location) time.Time {
+	return readTime(bad, field, text, zone, recurrence.ParseEnd)
+}
+
+func readTime(bad *schedule.FieldErrors, field, text string, zone *time.Location, parse func(string, *time.Location) (time.Time, error)) time.Time {
 	if strings.TrimSpace(text) == "" {
 		return time.Time{}
 	}
-	parsed, err := recurrence.ParseTime(text, zone)
+	parsed, err := parse(text, zone)
 	if err != nil {
 		bad.Addf(field, "%v", err)
 		return time.Time{}
@@ -94,19 +103,6 @@ func Time(bad *schedule.FieldErrors, field, text string, zone *time.Location) ti
 		bad.Addf(field, "it must be in 1900 or later, not %q", Excerpt(text))
 	}
 	return parsed
-}
-
-// EndTime is Time for an inclusive end, where a date alone means all of that day.
-func EndTime(bad *schedule.FieldErrors, field, text string, zone *time.Location) time.Time {
-	end := Time(bad, field, text, zone)
-	if end.IsZero() || len(strings.TrimSpace(text)) > len(time.DateOnly) {
-		return end
-	}
-	nextDay, err := recurrence.ParseTime(end.In(zone).Add(36*time.Hour).Format(time.DateOnly), zone)
-	if err != nil {
-		return end
-	}
-	return schedule.JustBefore(nextDay)
 }
 
 // Zone returns the named zone, or UTC if the name is blank or bad.

@@ -45,23 +45,13 @@ func TestEndTime(t *testing.T) {
 		"2031-03-09":       "2031-03-10T03:59:59.999999Z", // a day of 23 hours
 		"2031/11/2":        "2031-11-03T04:59:59.999999Z", // and one of 25
 		"2031-03-01 00:00": "2031-03-01T05:00:00Z",
+		"1 November 2031":  "2031-11-02T03:59:59.999999Z",
+		"\uFEFF2031-03-01": "2031-03-02T04:59:59.999999Z",
+		"2031-03-01 UTC":   "2031-03-01T23:59:59.999999Z",
+		"9999-12-31":       "9999-12-31T23:59:59.999999Z",
 		"0031-03-01":       blamed,
 		"01/03/2031":       blamed,
 	})
-}
-
-func TestAddresses(t *testing.T) {
-	check(t, func(bad *schedule.FieldErrors, text string) string {
-		return strings.Join(Addresses(bad, "field", List(text)), " ")
-	},
-		map[string]string{
-			"a@example.com;b@example.com,\r\n A@EXAMPLE.COM ,":    "a@example.com b@example.com",
-			`"Sales, EMEA" <a@example.com>, mailto:b@example.com`: "a@example.com b@example.com",
-			"a@example.com b@example.com":                         blamed,
-			"a@example.com\r\nBcc: b@example.com":                 blamed,
-			`"a b"@example.com`:                                   blamed,
-			strings.Repeat("a", 250) + "@example.com":             blamed,
-		})
 }
 
 func TestWithinIsInclusive(t *testing.T) {
@@ -88,14 +78,4 @@ func TestDidYouMeanOnlyWhatIsNear(t *testing.T) {
 		"sql": "queryText?", "query": "queryText?", "enabled": "paused?", "tz": "timezone?",
 		"tags": "", "a": "", "cron": "", "": "",
 	})
-}
-
-func TestEveryBadAddressIsNamedOrCounted(t *testing.T) {
-	var bad schedule.FieldErrors
-	Addresses(&bad, "field", List("ann, b@example.com, bob"+strings.Repeat(", x", 20)))
-	for _, want := range []string{`"ann"`, `"bob"`, "and 12 more"} {
-		if !strings.Contains(bad[0].Message, want) {
-			t.Errorf("%q lacks %s", bad[0].Message, want)
-		}
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/mail"
 	"regexp"
 	"strings"
 
@@ -69,26 +68,4 @@ func (f *Faults) Blame(bad *schedule.FieldErrors, field, mend string) {
 	if len(f.first) > 0 {
 		bad.Addf(field, "%s%s", strings.Join(f.first, "; "), mend)
 	}
-}
-
-// maxAddressBytes is the most that SMTP carries.
-const maxAddressBytes = 254
-
-// Addresses returns the bare, distinct mail addresses of a list, in which each may also be `Name <address>`.
-func Addresses(bad *schedule.FieldErrors, field string, list List) []string {
-	var addresses []string
-	var faults Faults
-	seen := map[string]bool{}
-	for _, item := range list.Items() {
-		parsed, err := mail.ParseAddress(strings.TrimPrefix(item, "mailto:"))
-		if err != nil || len(parsed.Address) > maxAddressBytes || strings.ContainsAny(parsed.Address, "\" ,;<>\t") || strings.Count(parsed.Address, "@") != 1 {
-			faults.Addf("%q is not a mail address", Excerpt(item))
-			continue
-		}
-		if key := strings.ToLower(parsed.Address); !seen[key] {
-			seen[key], addresses = true, append(addresses, parsed.Address)
-		}
-	}
-	faults.Blame(bad, field, `; write a@example.com or "Name" <a@example.com>, with commas between`)
-	return addresses
 }

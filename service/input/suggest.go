@@ -19,6 +19,14 @@ var synonyms = map[string]string{
 
 // DidYouMean returns the end of a sentence that names the nearest known word, or nothing if none is near.
 func DidYouMean(word string, known []string) string {
+	if nearest := Nearest(word, known); nearest != "" {
+		return "; did you mean " + nearest + "?"
+	}
+	return ""
+}
+
+// Nearest returns the known word that another is most likely a slip for, or nothing if none is near.
+func Nearest(word string, known []string) string {
 	word = squash(Excerpt(word))
 	nearest, least := "", far
 	for _, candidate := range known {
@@ -29,10 +37,7 @@ func DidYouMean(word string, known []string) string {
 	if synonym, ok := synonyms[word]; ok && least > 0 && slices.Contains(known, synonym) {
 		nearest = synonym
 	}
-	if nearest == "" {
-		return ""
-	}
-	return "; did you mean " + nearest + "?"
+	return nearest
 }
 
 const far = math.MaxInt

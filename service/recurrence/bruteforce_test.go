@@ -20,28 +20,79 @@ func TestCronAgreesWithBruteForce(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	compared := 0
 	for range 3000 {
-		zone, model := mustZone(t, pick(random, awkwardZones)), randomCron(random)
-		after := nearClockChange(random, zone)
-		through := after.Add(3 * day)
-		if random.IntN(20) == 0 {
-			through = after.Add(40 * day)
-		}
-		want := model.watch(zone, after, through)
-		cron, err := ParseCron(model.expression, Unix, zone)
-		if err != nil {
-			if len(want) > 0 || !strings.Contains(err.Error(), "never fires") {
-				t.Fatalf("%q: %v", model.expression, err)
-			}
-			continue
-		}
-		got := slices.DeleteFunc(slots(cron, after, len(want)+1), through.Before)
-		if !slices.EqualFunc(got, want, time.Time.Equal) {
-			t.Fatalf("%q in %s after %v:\n got %v\nwant %v", model.expression, zone, after, got, want)
-		}
-		compared += len(want)
+		compared += compareWithBruteForce(t, random)
 	}
 	if compared < 100_000 {
 		t.Errorf("only %d slots were compared", compared)
+	}
+}
+
+// compareWithBruteForce tries one expression in one zone, and returns the number of slots that it compared.
+func compareWithBruteForce(t *testing.T, random *rand.Rand) int {
+	zone, model := mustZone(t, pick(random, awkwardZones)), randomCron(random)
+	after := nearClockChange(random, zone)
+	through := after.Add(3 * day)
+	if random.IntN(20) == 0 {
+		through = after.Add(40 * day)
+	}
+	want := model.watch(zone, after, through)
+	cron, err := ParseCron(model.expression, Unix, zone)
+	if err != nil {
+		if len(want) > 0 || !strings.Contains(err.Error(), "never fires") {
+			t.Fatalf("%q: %v", model.expression, err)
+		}
+		return 0
+	}
+	got := slices.DeleteFunc(slots(cron, after, len(want)+1), through.Before)
+	if !slices.EqualFunc(got, want, time.Time.Equal) {
+		t.Fatalf("%q in %s after %v:\n got %v\nwant %v", model.expression, zone, after, got, want)
+	}
+	return len(want)
+}
+
+func FuzzCronAgreesWithBruteForce(f *testing.F) {
+	f.Add(uint64(3), uint64(4))
+	f.Fuzz(func(t *testing.T, high, low uint64) { compareWithBruteForce(t, rand.New(rand.NewPCG(high, low))) })
+}
+
+// FuzzParseCron checks any text that is accepted: its slots rise, none is passed over, and it can be put in words.
+func FuzzParseCron(f *testing.F) {
+	for _, seed := range []string{"*/5 9-17 * * MON-FRI", "@daily", "0 0 22-2/2 L-2W,15W NOV-FEB ? 2028/3", "0 0 9 ? * 6#2,FRIL", "0 0 1,L * 7", "*/7 * * 29 2 ? 9996"} {
+		f.Add(seed, uint32(1_930_000_000), uint8(5))
+	}
+	f.Fuzz(func(t *testing.T, expression string, unix uint32, place uint8) {
+		zone := mustZone(t, awkwardZones[int(place)%len(awkwardZones)])
+		for _, dialect := range append([]Dialect{""}, Dialects...) {
+			cron, err := ParseCron(expression, dialect, zone)
+			if err != nil {
+				continue
+			}
+			if _, ok := cron.Next(time.Time{}); !ok && !cron.allowsYear(lastYear) {
+				t.Errorf("%s was accepted, but never fires", cron.Describe())
+			}
+			if text := cron.Describe(); strings.Contains(text, "  ") || strings.Contains(text, "%!") {
+				t.Errorf("%q has a phrase missing", text)
+			}
+			checkSlotsAfter(t, cron, time.Unix(int64(unix), 0))
+		}
+	})
+}
+
+func checkSlotsAfter(t *testing.T, rule Rule, start time.Time) {
+	after := start
+	for i, slot := range slots(rule, start, 5) {
+		if !slot.After(after) {
+			t.Fatalf("%s: the slot after %v is %v", rule.Describe(), after, slot)
+		}
+		for _, between := range []time.Time{after.Add(slot.Sub(after) / 2), slot.Add(-time.Microsecond)} {
+			if same, _ := rule.Next(between); !same.Equal(slot) {
+				t.Fatalf("%s: after %v comes %v, but after %v comes %v", rule.Describe(), after, slot, between, same)
+			}
+		}
+		if latest, _ := Latest(rule, start, slot); !latest.Equal(slot) || Count(rule, start, slot) != int64(i+1) {
+			t.Fatalf("%s: slot %d after %v is %v, but Latest gives %v and Count %d", rule.Describe(), i+1, start, slot, latest, Count(rule, start, slot))
+		}
+		after = slot
 	}
 }
 

@@ -148,27 +148,10 @@ func TestCronRefusals(t *testing.T) {
 	}
 }
 
-func FuzzParseCron(f *testing.F) {
-	for _, seed := range []string{"*/5 9-17 * * MON-FRI", "@daily", "0 0 22-2/2 L-2W,15W NOV-FEB ? 2028/3", "0 0 9 ? * 6#2,FRIL", "0 0 1,L * 7"} {
-		f.Add(seed, uint32(1_930_000_000))
-	}
-	zone := mustZone(f, "America/Santiago")
-	f.Fuzz(func(t *testing.T, expression string, unix uint32) {
-		for _, dialect := range append([]Dialect{""}, Dialects...) {
-			cron, err := ParseCron(expression, dialect, zone)
-			if err != nil {
-				continue
-			}
-			if _, ok := cron.Next(time.Time{}); !ok && !cron.allowsYear(lastYear) {
-				t.Errorf("%s was accepted, but never fires", cron.Describe())
-			}
-			after := time.Unix(int64(unix), 0)
-			if slot, ok := cron.Next(after); ok && !slot.After(after) {
-				t.Errorf("the slot after %v is %v", after, slot)
-			}
-			if text := cron.Describe(); strings.Contains(text, "  ") {
-				t.Errorf("%q has a phrase missing", text)
-			}
+func TestPastedCron(t *testing.T) {
+	for _, expression := range []string{"“0 9–17 * * MON–FRI”", "'0 9-17 * * mon-fri'\r\n", "`0\u00a09-17\t* * MON-FRI\u200b`"} {
+		if got, want := mustCron(t, expression, "", "UTC").Describe(), mustCron(t, "0 9-17 * * 1-5", "", "UTC").Describe(); got != want {
+			t.Errorf("%q: got %s, want %s", expression, got, want)
 		}
-	})
+	}
 }

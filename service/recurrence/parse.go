@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"qsched/service/input/pasted"
 )
 
 // Dialect decides an expression's field count, its weekday numbers and how its two day fields combine.
@@ -53,7 +55,7 @@ func ParseCron(expression string, dialect Dialect, zone *time.Location) (*Cron, 
 	if utf8.RuneCountInString(expression) > maxExpressionLength {
 		return nil, errors.New("is longer than the limit of 1,000 characters; shorten its lists with ranges and steps")
 	}
-	expression = trim(expression)
+	expression = pasted.Value(expression)
 	if strings.HasPrefix(expression, "@") {
 		return parseMacro(expression, cmp.Or(dialect, Unix), zone)
 	}
@@ -138,8 +140,3 @@ func (t fieldTexts) parse(dialect Dialect, zone *time.Location) (*Cron, error) {
 }
 
 func startsWithWildcard(text string) bool { return strings.IndexByte("*?/", text[0]) >= 0 }
-
-// trim removes the blanks and the byte-order mark that come along with pasted text.
-func trim(text string) string {
-	return strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
-}

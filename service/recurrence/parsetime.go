@@ -5,20 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
+
+	"qsched/service/input/pasted"
+)
+
+const (
+	clockSyntax  = `(\d\d?)(?:(:\d\d)(:\d\d(?:[.,]\d+)?)?(?: ?([AP])\.?M\.?)?| ?([AP])\.?M\.?)`
+	offsetSyntax = `(?: ?([+-]\d\d):?(\d\d)?)?`
+	utcSyntax    = ` ?(Z|UTC|GMT)?$`
 )
 
 var (
-	timePattern = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)` + // year, month, day
-		`(?:(?:T| +)(\d\d?:\d\d)(:\d\d(?:[.,]\d+)?)?` + // hour and minute, seconds
-		`(?: *([+-]\d\d):?(\d\d)?)?)?` + // the offset's hours and minutes
-		` *(Z|UTC|GMT)?$`)
-	yearLastPattern = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d\d+)`)
-	clockPattern    = regexp.MustCompile(`(?i)^T?\d\d?(:\d\d[\d:.,]* *([AP]M|Z|UTC|GMT|[+-][\d:]+)?| *[AP]M)$`)
+	timePattern  = regexp.MustCompile(`^(.*?)(?:(?:T|,? (?:AT )?)` + clockSyntax + offsetSyntax + `)?` + utcSyntax)
+	clockPattern = regexp.MustCompile(`^T?` + clockSyntax + offsetSyntax + utcSyntax)
 	// lostPlusPattern is an offset whose + became a space on its way through a URL.
-	lostPlusPattern = regexp.MustCompile(`T[\d:.]+ \d\d:?\d\d$`)
+	lostPlusPattern  = regexp.MustCompile(`T[\d:.]+ \d\d:?\d\d$`)
+	namedZonePattern = regexp.MustCompile(`:\d\d.*[ \[][A-Z]{2}[\w/+:-]*\]?$`)
 )
 
 const (
@@ -26,61 +30,92 @@ const (
 	timeAdvice    = `write it as "2027-03-01 09:00" or "2027-03-01T09:00:00Z"`
 )
 
-// ParseTime reads an RFC 3339 time, or a looser spelling with the year first, and returns it in UTC.
+// typedTime is a time as it was written.
+type typedTime struct {
+	text string
+	// reading is in UTC if the text has an offset.
+	reading             time.Time
+	hasClock, hasOffset bool
+}
+
+// ParseTime reads an RFC 3339 time, or a looser spelling with the year first or the month in English, and returns it in UTC.
 // A time without an offset is in zone; if the clocks show it twice, it is the first of the two.
 func ParseTime(text string, zone *time.Location) (time.Time, error) {
-	text = trim(text)
-	if len(text) > maxTimeLength {
-		return time.Time{}, errors.New("is too long to be a time; " + timeAdvice)
+	typed, err := readTime(text)
+	if err != nil {
+		return time.Time{}, err
 	}
-	parts := timePattern.FindStringSubmatch(strings.ToUpper(text))
-	if parts == nil {
-		return time.Time{}, unreadableTime(text)
-	}
-	date := strings.Join(parts[1:4], "-")
-	clock := cmp.Or(parts[4], "00:00") + cmp.Or(parts[5], ":00")
-	offset := cmp.Or(parts[6], "+00") + cmp.Or(parts[7], "00")
-	t, err := time.Parse("2006-1-2 15:04:05 -0700", date+" "+clock+" "+offset)
-	if bad, ok := errors.AsType[*time.ParseError](err); ok {
-		return time.Time{}, fmt.Errorf("%q does not exist%s; the order is year, month, day, then the time on a 24-hour clock", text, bad.Message)
-	}
-	t = t.UTC().Truncate(time.Microsecond)
+	return typed.instant(zone)
+}
 
-	if parts[6] == "" && parts[8] == "" {
-		wall, reading := wallClock{zone}, t
-		t = wall.reaches(reading)
+// ParseEnd is ParseTime for an inclusive end: a date alone gives the last microsecond of that day.
+func ParseEnd(text string, zone *time.Location) (time.Time, error) {
+	typed, err := readTime(text)
+	if err != nil {
+		return time.Time{}, err
+	}
+	start, err := typed.instant(zone)
+	if err != nil || typed.hasClock {
+		return start, err
+	}
+	nextDay := typed.reading.Add(day)
+	if !typed.hasOffset {
+		nextDay = wallClock{zone}.reaches(nextDay)
+	}
+	return earlier(nextDay, endOfTime).Add(-time.Microsecond), nil
+}
+
+func readTime(text string) (typedTime, error) {
+	text = pasted.Value(text)
+	if len(text) > maxTimeLength {
+		return typedTime{}, errors.New("is too long to be a time; " + timeAdvice)
+	}
+	tidy := strings.ToUpper(strings.Join(strings.Fields(text), " "))
+	parts := timePattern.FindStringSubmatch(tidy) // it matches any line
+	date, err := ParseDate(parts[1])
+	if err != nil {
+		return typedTime{}, unreadableTime(text, tidy, err)
+	}
+	hour, half, offset := parts[2], parts[5]+parts[6], parts[7]
+	clock, layout := cmp.Or(hour, "0")+cmp.Or(parts[3], ":00")+cmp.Or(parts[4], ":00"), "15:04:05"
+	if half != "" {
+		clock, layout = clock+half+"M", "3:04:05PM"
+	}
+	t, err := time.Parse(time.DateOnly+" "+layout+" -0700", date.Format(time.DateOnly)+" "+clock+" "+cmp.Or(offset, "+00")+cmp.Or(parts[8], "00"))
+	if bad, ok := errors.AsType[*time.ParseError](err); ok {
+		return typedTime{}, fmt.Errorf("%q does not exist%s; %s", text, bad.Message, timeAdvice)
+	}
+	return typedTime{text: text, reading: t.UTC().Truncate(time.Microsecond), hasClock: hour != "", hasOffset: offset+parts[9] != ""}, nil
+}
+
+func (typed typedTime) instant(zone *time.Location) (time.Time, error) {
+	t := typed.reading
+	if wall := (wallClock{zone}); !typed.hasOffset {
+		t = wall.reaches(typed.reading)
 		// A date alone means the start of that day, even where the clocks skip midnight.
-		if shown := wall.reading(t); !shown.Equal(reading) && (parts[4] != "" || shown.Day() != reading.Day()) {
+		if shown := wall.reading(t); !shown.Equal(typed.reading) && (typed.hasClock || shown.Day() != typed.reading.Day()) {
 			return time.Time{}, fmt.Errorf("%q does not exist in %s, where the clocks go forward past it; use %q or later, or give an offset",
-				text, zone, shown.Format("2006-01-02 ")+clockTime(shown))
+				typed.text, zone, shown.Format("2006-01-02 ")+clockTime(shown))
 		}
 	}
 	if t.Year() < 1 || t.Year() > lastYear {
-		return time.Time{}, fmt.Errorf("%q is out of range; use a time within the years 1 to 9999 in UTC", text)
+		return time.Time{}, fmt.Errorf("%q is out of range; use a time within the years 1 to 9999 in UTC", typed.text)
 	}
 	return t, nil
 }
 
-// YearLastFault says why a date of three numbers that does not start with its year is refused.
-func YearLastFault(first, second, year string) string {
-	a, _ := strconv.Atoi(first)
-	b, _ := strconv.Atoi(second)
-	if len(year) == 4 && (a > 12 || b > 12 || a == b) {
-		return "has its year last, a form that is not accepted because countries order the day and month differently"
-	}
-	return "is ambiguous, as either the day or the month may come first"
-}
-
-func unreadableTime(text string) error {
-	switch yearLast := yearLastPattern.FindStringSubmatch(text); {
+func unreadableTime(text, tidy string, ofDate error) error {
+	switch {
 	case text == "":
 		return errors.New("is empty; " + timeAdvice)
-	case yearLast != nil:
-		return fmt.Errorf("%q %s; put the year first: %s", text, YearLastFault(yearLast[1], yearLast[2], yearLast[3]), timeAdvice)
-	case clockPattern.MatchString(text):
+	case clockPattern.MatchString(tidy):
 		return fmt.Errorf("%q is only a time of day, and a date is needed too; %s", text, timeAdvice)
-	case lostPlusPattern.MatchString(text):
+	case lostPlusPattern.MatchString(tidy):
 		return fmt.Errorf("%q has no sign before its offset; in a URL, write + as %%2B", text)
+	case !errors.Is(ofDate, errNotADate):
+		return fmt.Errorf("%q %w; %s", text, ofDate, timeAdvice)
+	case namedZonePattern.MatchString(tidy):
+		return fmt.Errorf("%q ends in what may be a zone, which a time does not take; give an offset, such as +02:00, or set timezone", text)
 	}
 	return fmt.Errorf("%q is not a time; %s", text, timeAdvice)
 }

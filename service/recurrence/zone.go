@@ -12,6 +12,8 @@ import (
 	_ "time/tzdata" // for machines without a zone database
 
 	"github.com/agnivade/levenshtein"
+
+	"qsched/service/input/pasted"
 )
 
 //go:generate go run zones_generate.go $GOROOT/lib/time/zoneinfo.zip
@@ -61,7 +63,7 @@ func LoadZone(name string) (*time.Location, error) {
 }
 
 func foldZoneName(name string) string {
-	return strings.ReplaceAll(strings.ToLower(trim(name)), " ", "_")
+	return strings.ReplaceAll(strings.ToLower(pasted.Value(name)), " ", "_")
 }
 
 func unknownZone(name, folded string) error {

@@ -83,7 +83,7 @@ func (b *builder) webhook(field string, draft WebhookDraft) (schedule.Webhook, b
 		return schedule.Webhook{}, false
 	}
 	scope := string(b.tenant.ID)
-	shown := parsed.Scheme + "://" + parsed.Host + redactedPath + b.Box.Sign("webhook", scope, address)[:12]
+	shown := parsed.Scheme + "://" + parsed.Host + redactedPath + b.Box.Digest("webhook", scope, address)[:12]
 	webhook := schedule.Webhook{Format: schedule.WebhookJSON, ShownURL: shown, SealedURL: b.Box.Seal(scope, address)}
 	if parsed.Hostname() == "hooks.slack.com" {
 		webhook.Format = schedule.WebhookSlack

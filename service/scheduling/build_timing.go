@@ -1,10 +1,10 @@
 package scheduling
 
 import (
-	"strings"
 	"time"
 
 	"qsched/service/input"
+	"qsched/service/input/pasted"
 	"qsched/service/recurrence"
 	"qsched/service/schedule"
 )
@@ -82,7 +82,7 @@ func (b *builder) refuseOtherTypes(draft *TimingDraft, own schedule.Type) {
 }
 
 func (b *builder) cron(draft *TimingDraft, t *schedule.Timing, zone *time.Location) {
-	t.Cron = strings.TrimSpace(draft.CronExpression)
+	t.Cron = pasted.Value(draft.CronExpression)
 	dialect := input.Choice(&b.bad, "cronDialect", draft.CronDialect, "", recurrence.Dialects...)
 	b.derive("cronDialect", dialect == "", t.Cron == b.old.Timing.Cron && dialect == b.old.Timing.Dialect)
 	if t.Cron == "" {
