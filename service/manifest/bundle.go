@@ -78,7 +78,7 @@ func (b *Bundle) addFile(local *locality, text []byte, err error) {
 		b.complain(local.file, err)
 		return
 	}
-	c := newConverter(len(text))
+	c := newConverter(text)
 	c.local = local
 	for _, document := range documents {
 		b.complain(local.file, b.addDocument(c, document))
@@ -174,7 +174,7 @@ func descend(node *yaml.Node, step string) (member, bool) {
 		node = node.Alias
 	}
 	if node.Kind == yaml.MappingNode {
-		members, _ := newConverter(mostGrowth).members(node, 0) // they have been read before
+		members, _ := (&converter{room: mostGrowth}).members(node, 0) // they have been read before
 		for _, m := range members {
 			if input.SameWord(m.key.Value, step) || inlineKey(m.key.Value) == step {
 				return m, true

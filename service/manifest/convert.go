@@ -22,12 +22,13 @@ const (
 type converter struct {
 	out []byte
 	// room is how much more it may read. An alias is paid for each time that it is followed.
-	room  int
-	local *locality
+	room   int
+	local  *locality
+	source source
 }
 
-func newConverter(size int) *converter {
-	return &converter{room: 2*size + min(leastGrowth+aliasGrowth*size, mostGrowth)}
+func newConverter(text []byte) *converter {
+	return &converter{room: 2*len(text) + min(leastGrowth+aliasGrowth*len(text), mostGrowth), source: source{text: text}}
 }
 
 func (c *converter) convert(node *yaml.Node) ([]byte, error) {
@@ -100,6 +101,9 @@ func (c *converter) object(node *yaml.Node, depth int) error {
 		if m != members[i] {
 			return c.scalar(m.value) // a file's text is no part of the document's size
 		}
+		if err := c.source.checkFolding(m.key.Value, m.value); err != nil {
+			return err
+		}
 		defer c.local.enter(m.key.Value)()
 		return c.value(m.value, depth+1)
 	})
@@ -118,6 +122,8 @@ func (c *converter) members(mapping *yaml.Node, depth int) ([]member, error) {
 			return nil, err
 		case key.Kind != yaml.ScalarNode:
 			return nil, faultAt(key, "a key must be text; put a value that starts with {{ in quotes")
+		case key.Style == 0 && strings.HasPrefix(key.Value, noBreakSpace):
+			return nil, faultAt(key, "it is indented with no-break spaces, as text from a web page is; replace them with spaces")
 		case key.Value == "<<" && key.Style == 0:
 			merged, err := c.merged(pair[1], depth+1)
 			if err != nil {

@@ -61,7 +61,7 @@ func convertOne(text []byte) ([]byte, error) {
 	case len(documents) > 1:
 		return nil, faultAt(documents[1], "a second document starts here; send one at a time")
 	default:
-		return newConverter(len(text)).convert(documents[0])
+		return newConverter(text).convert(documents[0])
 	}
 }
 
@@ -100,7 +100,7 @@ func parseYAML(text []byte) (documents []*yaml.Node, err error) {
 		return documents, nil
 	}
 	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-		return nil, explainSyntax(syntax)
+		return nil, explainSyntax(syntax, &source{text: text})
 	}
 	return nil, err
 }
@@ -113,18 +113,31 @@ var mends = [][2]string{
 	{"tab character", "indent with spaces"},
 }
 
-func explainSyntax(syntax *yaml.LoadError) error {
-	message := syntax.Message
+const noBreakSpace = "\u00a0"
+
+func explainSyntax(syntax *yaml.LoadError, in *source) error {
+	message, line := syntax.Message, cmp.Or(syntax.Mark.Line, 1)
 	if syntax.ContextMsg != "" {
 		message += fmt.Sprintf(" (%s from line %d)", syntax.ContextMsg, syntax.ContextMark.Line)
 	}
+	return &fault{line, "it is not YAML or JSON: " + message + mendFor(message, line, in)}
+}
+
+func mendFor(message string, line int, in *source) string {
+	if bytes.HasPrefix(in.from(line), []byte("```")) {
+		return "; remove the ``` lines, which are Markdown"
+	}
+	// The parser notices a line that it took for a part of a value only on the next.
+	near := in.from(max(1, line-1))
+	if near = near[:len(near)-len(in.from(line+1))]; bytes.Contains(near, []byte(noBreakSpace)) {
+		return "; this line or the one before has a no-break space, as text from a web page does, so replace that with a space"
+	}
 	for _, mend := range mends {
 		if strings.Contains(message, mend[0]) {
-			message += "; " + mend[1]
-			break
+			return "; " + mend[1]
 		}
 	}
-	return &fault{cmp.Or(syntax.Mark.Line, 1), "it is not YAML or JSON: " + message}
+	return ""
 }
 
 // jsonTree reads well-formed JSON, which the YAML parser would refuse for some escapes and long keys.

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -18,17 +19,19 @@ func utf16(text string) string {
 
 func TestToJSONKeepsValuesAsWritten(t *testing.T) {
 	for document, want := range map[string]string{
-		"[no, on, y, 007, 0x1F, 1_000, 12:30, .inf]":    `["no","on","y","007","0x1F","1_000","12:30",".inf"]`,
-		"[1.10, -0, 1E3, 12345678901234567890123, a]":   `[1.10,-0,1E3,12345678901234567890123,"a"]`,
-		"[2027-03-01, 2027-03-01 09:00:00, True, NULL]": `["2027-03-01","2027-03-01 09:00:00",true,null]`,
-		`["1", 'true', !!str 5, "", a<b]`:               `["1","true","5","","a<b"]`,
-		"b:\n1: x\n":                                    `{"b":null,"1":"x"}`,
-		"\uFEFFa: |\r\n  x\r\n  y\r\n":                  `{"a":"x\ny\n"}`,
-		utf16("a: é\r\n"):                               `{"a":"é"}`,
-		utf16(`{"a": "\ud83d\ude00"}`):                  `{"a": "\ud83d\ude00"}`,
-		"- &d {a: 1, b: 2}\n- {<<: *d, b: 3}":           `[{"a":1,"b":2},{"b":3,"a":1}]`,
-		"---\na: 1\n---\n":                              `{"a":1}`,
-		"# nothing":                                     `null`,
+		"[no, on, y, 007, 0x1F, 1_000, 12:30, .inf]":               `["no","on","y","007","0x1F","1_000","12:30",".inf"]`,
+		"[1.10, -0, 1E3, 12345678901234567890123, a]":              `[1.10,-0,1E3,12345678901234567890123,"a"]`,
+		"[2027-03-01, 2027-03-01 09:00:00, True, NULL]":            `["2027-03-01","2027-03-01 09:00:00",true,null]`,
+		`["1", 'true', !!str 5, "", a<b]`:                          `["1","true","5","","a<b"]`,
+		"b:\n1: x\n":                                               `{"b":null,"1":"x"}`,
+		"\uFEFFa: |\r\n  x\r\n  y\r\n":                             `{"a":"x\ny\n"}`,
+		utf16("a: é\r\n"):                                          `{"a":"é"}`,
+		utf16(`{"a": "\ud83d\ude00"}`):                             `{"a": "\ud83d\ude00"}`,
+		"- &d {a: 1, b: 2}\n- {<<: *d, b: 3}":                      `[{"a":1,"b":2},{"b":3,"a":1}]`,
+		"---\na: 1\n---\n":                                         `{"a":1}`,
+		"sql: >\n  SELECT '--'\n  FROM t -- a\n\n  WHERE b -- c\n": `{"sql":"SELECT '--' FROM t -- a\nWHERE b -- c\n"}`,
+		"sql: 'SELECT 1 -- it''s'":                                 `{"sql":"SELECT 1 -- it's"}`,
+		"# nothing":                                                `null`,
 	} {
 		if got, err := ToJSON([]byte(document)); string(got) != want {
 			t.Errorf("%q: got %s, %v; want %s", document, got, err, want)
@@ -50,6 +53,13 @@ func TestToJSONRefusesWithLineAndMend(t *testing.T) {
 		{"a: 1\ncron: */5 * * * *", "starts with * in quotes"},
 		{"a: 1\ncron: * * * * *", "starts with * in quotes"},
 		{"a:\n\tb: 1", "indent with spaces"},
+		{"a: 1\n\u00a0 b: 2", "line 2: it is indented with no-break spaces"},
+		{"a:\u00a01\nb: 2", "has a no-break space"},
+		{"```yaml\na: 1\n```", "which are Markdown"},
+		{"a: 1\nqueryText: >\n  DELETE FROM t -- old\n  WHERE false\n", "line 2: queryText: YAML joins these lines"},
+		{"steps:\r\n- sql: SELECT '--' -- a\r\n    FROM t -- b", "line 2: sql: YAML joins these lines"},
+		{"query_text: 'SELECT 1 -- it''s\n  FROM t'", "YAML joins these lines"},
+		{"x: &a >-\n  -- a\n  SELECT 1\nsql: *a", "YAML joins these lines"},
 		{"a: {{day}}", "starts with {{ in quotes"},
 		{"a: !include x", "line 1: the tag !include"},
 		{"a: 1\n---\nb: 2", "line 3: a second document"},
@@ -104,4 +114,55 @@ func TestAnyTextSurvivesYAML(t *testing.T) {
 			t.Fatalf("wrote\n%s\nread %s, %v", written, read, err)
 		}
 	})
+}
+
+// FuzzToJSON checks that whatever is read is JSON, and comes back the same from an export and from a file that is applied.
+func FuzzToJSON(f *testing.F) {
+	f.Add("x-a: &a {b: [1.10, no, ~]}\nschedules:\n  - <<: *a\n    queryText: >\n      SELECT 1 -- c\n\n      FROM t\n    d: |+\n      e\n\n")
+	f.Add(`{"schedules": [{"sql": "a -- \u00e9\n", "b": [1e400, true, {}]}]}`)
+	f.Fuzz(func(t *testing.T, document string) {
+		read, err := ToJSON([]byte(document))
+		if err != nil {
+			return
+		}
+		if !json.Valid(read) {
+			t.Fatalf("%q gave %s", document, read)
+		}
+		written, err := ToYAML(read)
+		if err != nil {
+			return // JSON is passed on however deep it is
+		}
+		again, err := ToJSON(written)
+		if err != nil && strings.Contains(err.Error(), "is also given") {
+			return // and with any repeated key, for the reader of its fields to refuse
+		}
+		if err != nil || !cmp.Equal(tokensOf(read), tokensOf(again)) {
+			t.Fatalf("%s was written as\n%s\nand read as %s, %v", read, written, again, err)
+		}
+		if lists, err := Split(read); err == nil && !strings.Contains(string(read), "$") {
+			compareWithApplied(t, document, lists)
+		}
+	})
+}
+
+func compareWithApplied(t *testing.T, document string, want Lists) {
+	bundle, err := Load([]string{Stdin}, nil, strings.NewReader(document))
+	if err != nil {
+		return // a file may name SQL that is not there
+	}
+	got, _ := Split(bundle.JSON())
+	for section, list := range want {
+		if list.IsArray() && !cmp.Equal(tokensOf([]byte(list.Raw)), tokensOf([]byte(got[section].Raw))) {
+			t.Fatalf("%q: the route reads %s, and apply %s", document, list.Raw, got[section].Raw)
+		}
+	}
+}
+
+func tokensOf(document []byte) (tokens []json.Token) {
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.UseNumber()
+	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
+		tokens = append(tokens, token)
+	}
+	return tokens
 }

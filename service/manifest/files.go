@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -66,7 +67,7 @@ func readFile(path string) ([]byte, error) {
 	return ReadText(file)
 }
 
-// ReadText reads all of a text as UTF-8, with no byte-order mark.
+// ReadText reads all of a text as UTF-8, with no byte-order mark and with CRLF as LF.
 func ReadText(from io.Reader) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(from, maxFileBytes+1))
 	if err != nil {
@@ -75,7 +76,8 @@ func ReadText(from io.Reader) ([]byte, error) {
 	if len(content) > maxFileBytes {
 		return nil, fmt.Errorf("it is over %s, the limit for one file", humanize.IBytes(maxFileBytes))
 	}
-	return decodeText(content)
+	text, err := decodeText(content)
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
 }
 
 // readSQL reads a file that another names. Whoever wrote that may not be who applies it, so with links followed, it must be
@@ -100,7 +102,7 @@ func readSQL(folder, beside, name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
-	return strings.ReplaceAll(string(sql), "\r\n", "\n"), nil
+	return string(sql), nil
 }
 
 func isSQL(path string) bool { return strings.EqualFold(filepath.Ext(path), ".sql") }

@@ -35,6 +35,8 @@ type builder struct {
 	// fatal is the first error that is not a matter of a bad field.
 	fatal error
 
+	// patched holds the parameters that a patch names.
+	patched Parameters
 	// echoed lists the derived fields that the draft spells out only because they were read back so.
 	echoed   []string
 	derived  []string

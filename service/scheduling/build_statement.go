@@ -49,6 +49,7 @@ func (b *builder) statement(draft *StatementDraft, zone *time.Location) (schedul
 		}
 		b.unknownVerb = parsed.UnknownVerb()
 		b.checkNames(sqlField, s)
+		b.refuseUnused(s)
 	}
 	return s, source
 }
@@ -79,6 +80,22 @@ func (b *builder) refuseUndeclared(given Parameters, saved *schedule.SavedQuery)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if _, ok := saved.Parameters[strings.ToLower(name)]; !ok && len(b.bad) < input.MaxComplaints {
 			b.bad.Addf("parameters."+input.Excerpt(name), "the saved query declares no such parameter%s", cmp.Or(input.DidYouMean(name, declared), "; remove it"))
+		}
+	}
+}
+
+// refuseUnused keeps a patch that misspells a parameter from leaving the old value in force.
+func (b *builder) refuseUnused(s schedule.Statement) {
+	used := slices.DeleteFunc(slices.Clone(s.Names), func(name string) bool { return slices.Contains(schedule.BuiltInNames, name) })
+	if len(used) == 0 || s.SavedQuery != uuid.Nil {
+		return
+	}
+	for _, given := range slices.Sorted(maps.Keys(b.patched)) {
+		name := strings.ToLower(given)
+		_, is := s.Parameters[name]
+		if _, was := b.old.Statement.Parameters[name]; is && !was && !slices.Contains(used, name) && len(b.bad) < input.MaxComplaints {
+			b.bad.Addf("parameters."+input.Excerpt(given), "the SQL has no {{%s}}%s", input.Excerpt(name),
+				cmp.Or(input.DidYouMean(name, used), "; it uses "+input.Excerpt(strings.Join(used, ", "))))
 		}
 	}
 }
@@ -169,6 +186,9 @@ func (b *builder) parseSQL(field, sql string, engine schedule.EngineType, declar
 		return nil
 	}
 	parsed, err := b.parsed.in(engine, sql)
+	if err == nil && sql != b.old.Statement.SQL {
+		err = parsed.PasteFault()
+	}
 	if err != nil {
 		b.bad.Addf(field, "%v", err)
 		return nil

@@ -61,6 +61,7 @@ func decodeEdit[ReadOnly, T any](body []byte, base func(patch *T) (T, []string),
 // patchable is the base for decodeEdit of a schedule.
 func (b *builder) patchable(patch *Draft) (Draft, []string) {
 	present := draftOf(b.old)
+	b.patched = patch.Parameters
 	if present.WorkflowName == "" {
 		present.Parameters.spellAs(patch.Parameters)
 	} else {

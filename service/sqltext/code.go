@@ -19,6 +19,8 @@ type code struct {
 	dialect Dialect
 	sql     string
 	tokens  []token
+	// oddBlanks holds the offset of each.
+	oddBlanks []int
 	// lastFenceEnd is where the last executable comment ends.
 	lastFenceEnd int
 	// verbInDoubt is set if the text opens with an executable comment, which a server may skip.

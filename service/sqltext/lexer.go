@@ -34,6 +34,7 @@ type tokenKind uint8
 
 const (
 	blankToken tokenKind = iota // white space or a comment, which is not kept
+	oddBlankToken
 	wordToken
 	stringToken
 	placeholderToken
@@ -59,8 +60,12 @@ type lexer struct {
 	openFence *token
 }
 
+func newLexer(dialect Dialect, sql string) *lexer {
+	return &lexer{syntax: syntaxes[dialect], code: code{dialect: dialect, sql: sql}}
+}
+
 func lex(dialect Dialect, sql string) (*code, error) {
-	l := &lexer{syntax: syntaxes[dialect], code: code{dialect: dialect, sql: sql}}
+	l := newLexer(dialect, sql)
 	if at := strings.IndexByte(sql, 0); at >= 0 {
 		return nil, l.errorAt(at, "the SQL holds a NUL character; save it as UTF-8 text")
 	}
@@ -88,6 +93,8 @@ var unterminatedMessages = map[tokenKind]string{
 func (l *lexer) add(t token) {
 	switch {
 	case t.kind == blankToken:
+	case t.kind == oddBlankToken:
+		l.oddBlanks = append(l.oddBlanks, t.start)
 	case t.kind != fenceToken:
 		l.tokens = append(l.tokens, t)
 	case l.sql[t.start] == '/':
@@ -108,6 +115,8 @@ func (l *lexer) next(rest string) (tokenKind, int) {
 	}
 	first, size := utf8.DecodeRuneInString(rest)
 	switch {
+	case isOddBlank(first):
+		return oddBlankToken, size
 	case unicode.IsSpace(first):
 		return blankToken, size
 	case first == '{' && l.opensPlaceholder(rest):
@@ -256,5 +265,5 @@ func lengthWhile(rest string, belongs func(rune) bool) int {
 func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 func isWordPart(r rune) bool {
-	return r == '_' || r == '$' || isDigit(r) || unicode.IsLetter(r) || r >= utf8.RuneSelf && !unicode.IsSpace(r)
+	return r == '_' || r == '$' || isDigit(r) || unicode.IsLetter(r) || r >= utf8.RuneSelf && !isOddBlank(r)
 }

@@ -23,13 +23,14 @@ const (
 
 // Statement is one parsed statement. It never changes, so goroutines may share it.
 type Statement struct {
-	// text runs from after the byte-order mark to before the closing semicolon.
+	// text runs from after the byte-order mark to before the closing semicolon, and has only plain blanks between its tokens.
 	text         string
 	placeholders []placeholder
 	quotedNames  []string
 	verb         string
 	unknownVerb  string
 	writes       bool
+	pasteFault   error
 }
 
 // placeholder is a {{name}} at text[start:end].
@@ -50,7 +51,7 @@ var (
 // Its errors are written for the author, and say where the fault is.
 func Parse(dialect Dialect, sql string) (*Statement, error) {
 	sql = strings.TrimPrefix(sql, "\ufeff")
-	code, err := lex(dialect, sql)
+	code, err := lexPlainly(dialect, sql)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func Parse(dialect Dialect, sql string) (*Statement, error) {
 	if err := code.checkMarkers(); err != nil {
 		return nil, err
 	}
-	statement := &Statement{text: text, verb: code.text(0), unknownVerb: code.unknownVerb(), writes: code.writes()}
+	statement := &Statement{text: text, verb: code.text(0), unknownVerb: code.unknownVerb(), writes: code.writes(), pasteFault: code.pasteFault()}
 	statement.collectNames(code)
 	return statement, nil
 }
@@ -119,6 +120,10 @@ func (s *Statement) Verb() string { return strings.ToUpper(s.verb) }
 
 // UnknownVerb returns the statement's first word if no engine starts a statement with it, as after a slip of the keys.
 func (s *Statement) UnknownVerb() string { return s.unknownVerb }
+
+// PasteFault returns an error for a typographic quote or dash, or a Markdown fence, where code should be.
+// Parse lets those pass, as an engine may take them for letters, and what is stored must go on running.
+func (s *Statement) PasteFault() error { return s.pasteFault }
 
 // Names returns the distinct {{names}} outside strings and comments, in lower case and in order of first use.
 func (s *Statement) Names() []string {

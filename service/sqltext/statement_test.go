@@ -1,6 +1,7 @@
 package sqltext_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,7 @@ func TestRender(t *testing.T) {
 		{every, "SELECT {{a}}, {{ B_2\t}},\n{{A}}", "SELECT <a>, <b_2>,\n<a>"},
 		{every, "SELECT 1 LIMIT{{n}}OFFSET 1", "SELECT 1 LIMIT <n> OFFSET 1"},
 		{every, "SELECT 'it''s; {{a}} ?', \"b\"\";{{a}}\" /* ; {{a}} ' */ -- ; {{a}} '", same},
+		{every, "\u00a0SELECT\u00a0'a\u00a0b',\u200b{{a}}\u3000/*\u00a0*/\ufeffAS \"c\u00a0d\";\u00a0", " SELECT 'a\u00a0b', <a> /*\u00a0*/ AS \"c\u00a0d\""},
 		{standard, `SELECT 'C:\', {{a}}`, `SELECT 'C:\', <a>`},
 		{standard, "SELECT 1 --x\r+ {{a}}", "SELECT 1 --x\r+ <a>"},
 		{standard, "SELECT $$;'{{a}}$$, $é$ $$; $é$", same},
@@ -137,6 +139,22 @@ func TestUnknownVerb(t *testing.T) {
 	}
 }
 
+func TestPasteFault(t *testing.T) {
+	for sql, want := range map[string]string{
+		"SELECT 1\nWHERE a=‘b’":           "line 2, column 9: ‘ is a typographic quote",
+		"SELECT 1 AS “total”":             "“ is a typographic quote",
+		"SELECT a – b":                    "– is a typographic dash",
+		"```sql\nSELECT 1\n```":           "is Markdown",
+		`SELECT '‘a’', "“b”", l’été -- —`: "<nil>",
+	} {
+		for _, dialect := range every {
+			if got := fmt.Sprint(mustParse(t, dialect, sql).PasteFault()); !strings.Contains(got, want) {
+				t.Errorf("%s: %q: got %s, want %s", dialect, sql, got, want)
+			}
+		}
+	}
+}
+
 func TestRenderingTracesPositions(t *testing.T) {
 	statement := mustParse(t, sqltext.Postgres, "\ufeffSELECT {{first_value}},\r\n  'é', {{n}}, oops")
 	rendering := statement.Rendering(func(string) string { return "$1::int8" })
@@ -181,7 +199,10 @@ func FuzzParse(f *testing.F) {
 
 // BenchmarkParse gives the speed on 1 MB of ordinary SQL, and of the shapes that would make a careless parser quadratic.
 func BenchmarkParse(b *testing.B) {
-	for _, piece := range []string{"SELECT a, 'b', {{c}} /* d */ ", "WITH a AS (", "substring(", "(", "E'' ", "'{{a'", "$1 ", "/* /* */ */"} {
+	for _, piece := range []string{
+		"SELECT a, 'b', {{c}} /* d */ ", "WITH a AS (", "substring(", "(", "E'' ", "'{{a'", "$1 ", "/* /* */ */",
+		"a\u00a0", "'{{a.' ", "E''--\n", " $a",
+	} {
 		sql := "SELECT " + strings.Repeat(piece, 1<<20/len(piece))
 		if strings.HasPrefix(piece, "WITH") {
 			sql = strings.TrimPrefix(sql, "SELECT ")

@@ -115,7 +115,7 @@ func progress(b scheduling.BackfillView, elapsed time.Duration) string {
 		words += fmt.Sprintf(", %d failed", b.Failed)
 	}
 	if left := (elapsed / time.Duration(max(done, 1)) * time.Duration(b.Count-done)).Round(time.Second); done > 0 && left > 0 {
-		words += ", about " + brief(left) + " left"
+		words += ", about " + input.FormatDuration(left) + " left"
 	}
 	return words
 }

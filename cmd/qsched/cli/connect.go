@@ -9,11 +9,15 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"qsched/service/input"
+	"qsched/service/input/pasted"
 )
 
 const defaultURL = "http://127.0.0.1:8080"
@@ -33,6 +37,9 @@ type Client struct {
 
 // Connect reads QSCHED_URL, QSCHED_TOKEN and QSCHED_TENANT. It sends nothing.
 func Connect(signLocally LocalSigner) (*Client, error) {
+	if err := checkSpelling(); err != nil {
+		return nil, err
+	}
 	address, err := serverURL(cmp.Or(variable("QSCHED_URL"), defaultURL))
 	if err != nil {
 		return nil, err
@@ -55,7 +62,22 @@ func Connect(signLocally LocalSigner) (*Client, error) {
 	return &Client{URL: address.String(), HTTP: &http.Client{Transport: signer, CheckRedirect: stayPut}, signsLocally: signer.token == ""}, nil
 }
 
-func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+// variable drops the quotes that some readers of env files leave round a value.
+func variable(name string) string { return pasted.Unquote(os.Getenv(name)) }
+
+// checkSpelling keeps a slip in a variable's name from sending a command to the default server or tenant.
+func checkSpelling() error {
+	const prefix = "QSCHED_"
+	unset := slices.DeleteFunc([]string{"URL", "TOKEN", "TENANT"}, func(name string) bool { return variable(prefix+name) != "" })
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		ending, isOurs := strings.CutPrefix(strings.ToUpper(name), prefix)
+		if meant := input.Nearest(ending, unset); isOurs && meant != "" && name != prefix+meant && value != "" {
+			return fmt.Errorf("%s is set, but is not a setting; did you mean %s?", name, prefix+meant)
+		}
+	}
+	return nil
+}
 
 // serverURL never quotes the text, which may hold a password.
 func serverURL(text string) (*url.URL, error) {

@@ -65,7 +65,7 @@ func (a *app) addDraftFlags(command *cobra.Command) *draftFlags {
 	field{"workflow", "workflowName", words, "run the workflow with this `NAME`"}.addTo(command, d.body)
 	parameterFlag(command, d.parameters, "a value for {{NAME}}; may be repeated, or given a type: since:date=2031-03-01")
 	addFields(command, d.body, timingFields...)
-	f.Var(setter{"DURATION", d.setInterval}, "every", "run at an interval, such as 15m")
+	f.Var(setter{"DURATION", d.setInterval}, "every", "run at an interval, such as 15m or 1d")
 	f.Var(setter{"TIME", d.setOnce}, "at", `run once, such as at "2031-03-01 09:00"`)
 	addFields(command, d.body, otherFields...)
 	f.StringVarP(&d.file, "file", "f", "", "take the whole schedule from a YAML or JSON `FILE`, such as one that a refused edit left")
@@ -139,7 +139,7 @@ func (s *session) readText(path string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", path, err)
 		}
-		return strings.ReplaceAll(string(text), "\r\n", "\n"), nil
+		return string(text), nil
 	})
 }
 

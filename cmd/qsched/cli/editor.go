@@ -9,9 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"strings"
 
 	"golang.org/x/term"
 
+	"qsched/service/input"
 	"qsched/service/manifest"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
@@ -35,7 +37,7 @@ func (s *session) interactive() bool {
 
 // saveFromEditor removes the file only once it is saved, or holds nothing that was typed. The command is one that takes --file.
 func (s *session) saveFromEditor(draft scheduling.Draft, note, command string, save saver) error {
-	editor := cmp.Or(variable("VISUAL"), variable("EDITOR"))
+	editor := strings.TrimSpace(cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")))
 	if editor == "" && !s.interactive() {
 		return errors.New("give some flags, or set EDITOR; --help lists them")
 	}
@@ -89,13 +91,9 @@ func (s *session) saveFile(path string, save saver) error {
 	if err != nil {
 		return err
 	}
-	document, err := manifest.ToJSON([]byte(text))
+	body, err := scheduleIn(text)
 	if err != nil {
 		return err
-	}
-	var body object
-	if json.Unmarshal(document, &body) != nil || body == nil {
-		return errors.New("the file must hold one schedule's fields, such as name and queryText")
 	}
 	var revision string
 	if noted := notedRevision.FindStringSubmatch(text); noted != nil {
@@ -105,4 +103,22 @@ func (s *session) saveFile(path string, save saver) error {
 		return errOvertaken
 	}
 	return listFields(err, func(field string) string { return field })
+}
+
+// scheduleIn reads one schedule's fields, which may be spelt in any way that apply takes.
+func scheduleIn(text string) (body object, err error) {
+	document, err := manifest.ToJSON([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	document = input.Recase[scheduling.Draft](document)
+	switch {
+	case json.Unmarshal(document, &body) != nil || body == nil:
+		return nil, errors.New("the file must hold one schedule's fields, such as name and queryText")
+	case body.has(manifest.Schedules):
+		return nil, errors.New("the file holds a list of schedules; send it with `qsched apply`")
+	case input.RepeatedName(document) != "":
+		return nil, fmt.Errorf("%s: it is given twice; keep one", input.RepeatedName(document))
+	}
+	return body, nil
 }

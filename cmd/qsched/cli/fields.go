@@ -8,8 +8,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+
+	"qsched/service/input"
+	"qsched/service/input/pasted"
 )
 
 // object is a request's body, or a part of one. Unlike a draft it can hold null, which takes a field back to its default.
@@ -43,9 +47,9 @@ type kind struct {
 }
 
 var (
-	words = kind{"TEXT", func(text string) (json.RawMessage, error) { return encode(text), nil }}
+	words = kind{"TEXT", encodeTyped}
 	whole = kind{"N", func(text string) (json.RawMessage, error) {
-		n, err := strconv.Atoi(text)
+		n, err := strconv.Atoi(pasted.Value(text))
 		if err != nil {
 			return nil, errors.New("it must be a whole number")
 		}
@@ -57,7 +61,7 @@ var (
 	}}
 	// onOff has the name that makes a flag's help show no value.
 	onOff = kind{"bool", func(text string) (json.RawMessage, error) {
-		on, err := strconv.ParseBool(strings.ToLower(text))
+		on, err := strconv.ParseBool(strings.ToLower(pasted.Value(text)))
 		if err != nil {
 			return nil, errors.New("it must be true or false")
 		}
@@ -66,15 +70,19 @@ var (
 )
 
 func duration(text string, unit time.Duration) (time.Duration, error) {
-	length, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
-	switch {
-	case err != nil || length < 0:
-		return 0, errors.New("it must be a length of time in h, m or s, such as 90s, 15m or 24h")
-	case length%unit != 0:
+	length, err := input.ParseDuration(text, input.LongestDuration)
+	if err == nil && length%unit != 0 {
 		return 0, fmt.Errorf("it must be a multiple of %s", unit)
-	default:
-		return length, nil
 	}
+	return length, err
+}
+
+// encodeTyped refuses what JSON would silently replace.
+func encodeTyped(text string) (json.RawMessage, error) {
+	if !utf8.ValidString(text) {
+		return nil, errors.New("it is not UTF-8; save the script, or set the terminal, in that encoding")
+	}
+	return encode(text), nil
 }
 
 // field is a flag that sets one field of a body.

@@ -39,7 +39,7 @@ func TestManualsExamples(t *testing.T) {
 func TestRunWaitsThroughARestart(t *testing.T) {
 	t.Parallel()
 	node := e2e.Start(t, e2e.Embedded(t))
-	api := node.As(t, "acme", "ann", schedule.Editor)
+	api := node.As(t, "acme", "owner", schedule.Editor)
 	api.Post("/v1/workflows", `{"name": "nap", "steps": [{"name": "nap", "wait": "1h"}]}`).Want(http.StatusCreated)
 	api.Post("/v1/schedules", `{"name": "nap", "workflowName": "nap", "cronExpression": "0 6 * * *", "paused": true}`).Want(http.StatusCreated)
 

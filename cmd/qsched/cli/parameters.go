@@ -3,11 +3,15 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"qsched/service/input"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
@@ -29,18 +33,21 @@ func parameterFlag(command *cobra.Command, parameters object, usage string) {
 // parameter takes an untyped value for text, unless JSON would read it as a number, true or false. So 007 is text.
 func parameter(valueType, value string) (json.RawMessage, error) {
 	_, notNumber := strconv.ParseFloat(value, 64)
+	text, err := encodeTyped(value)
 	switch isJSON := json.Valid([]byte(value)); {
+	case err != nil:
+		return nil, err
 	case strings.EqualFold(valueType, string(schedule.JSONValue)):
 		if !isJSON {
 			return nil, errors.New("the value is not JSON")
 		}
 		return typed(valueType, json.RawMessage(value)), nil
 	case valueType != "":
-		return typed(valueType, encode(value)), nil
+		return typed(valueType, text), nil
 	case isJSON && notNumber == nil || value == "true" || value == "false":
 		return json.RawMessage(value), nil
 	default:
-		return encode(value), nil
+		return text, nil
 	}
 }
 
@@ -67,4 +74,15 @@ func keepTypes(parameters object, stored scheduling.Parameters) {
 			}
 		}
 	}
+}
+
+// checkDropped refuses to drop a parameter that is not there, which a patch would pass over.
+func checkDropped(parameters object, stored scheduling.Parameters) error {
+	names := slices.Sorted(maps.Keys(stored))
+	for name, value := range parameters {
+		if string(value) == string(null) && !slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) }) {
+			return fmt.Errorf("--drop-param: the schedule has no parameter %q%s", name, input.DidYouMean(name, names))
+		}
+	}
+	return nil
 }

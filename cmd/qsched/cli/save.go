@@ -68,6 +68,9 @@ With no flags, it opens the whole schedule in $EDITOR. If the save is refused, w
 		if err != nil {
 			return err
 		}
+		if err := checkDropped(flags.parameters, old.Parameters); err != nil {
+			return err
+		}
 		keepTypes(flags.parameters, old.Parameters)
 		body, err := flags.fields(s)
 		if err != nil {

@@ -30,7 +30,7 @@ import (
 // patience bounds a wait for something that should come at once.
 const patience = 2 * time.Minute
 
-// TestScripts runs each file of testdata against the real binary, as the admin "ann" of a tenant named after the file.
+// TestScripts runs each file of testdata against the real binary, as the admin "owner" of a tenant named after the file.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	node := e2e.Start(t, e2e.Embedded(t))
@@ -46,7 +46,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata", RequireExplicitExec: true, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
 			tenant := strings.TrimPrefix(filepath.Base(env.WorkDir), "script-")
-			api := node.As(env.T().(testing.TB), tenant, "ann", schedule.Admin)
+			api := node.As(env.T().(testing.TB), tenant, "owner", schedule.Admin)
 			env.Values[apiKey{}] = api
 			env.Vars = append(env.Vars, "PATH="+pathWithBinary(t), "TZ=UTC", "SECRET="+e2e.Secret,
 				"QSCHED_URL="+node.URL, "QSCHED_TOKEN="+strings.TrimPrefix(api.Header.Get("Authorization"), "Bearer "),

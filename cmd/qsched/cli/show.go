@@ -77,14 +77,11 @@ func tally(h scheduling.History) string {
 }
 
 func policyInWords(v scheduling.ScheduleView) string {
-	length := func(seconds *int) string { return brief(time.Duration(input.Or(seconds, 0)) * time.Second) }
+	length := func(seconds *int) string {
+		return input.FormatDuration(time.Duration(input.Or(seconds, 0)) * time.Second)
+	}
 	return fmt.Sprintf("timeout %s, retries %d (after %s), overlap %s, catch-up %s",
 		length(v.TimeoutSeconds), input.Or(v.MaxRetries, 0), length(v.RetryDelaySeconds), v.Overlap, v.CatchUp)
-}
-
-// brief spells an hour as 1h, not 1h0m0s.
-func brief(length time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(length.String())
 }
 
 func parameterLines(parameters scheduling.Parameters) string {
