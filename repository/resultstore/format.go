@@ -118,7 +118,7 @@ func footerSize(tail []byte) (int64, error) {
 		return 0, damaged("its end is missing")
 	}
 	if version := trailer[23]; version != formatVersion {
-		return 0, fmt.Errorf("the stored result has format version %d, which needs a newer qsched", version)
+		return 0, schedule.Errorf(schedule.Unavailable, "the stored result has format version %d, which needs a newer qsched", version)
 	}
 	size := int64(order.Uint32(trailer[12:]))
 	if size < skippableSize+trailerSize || size > maxBlockBytes {

@@ -3,14 +3,13 @@ package resultstore
 import (
 	"bytes"
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/uuid"
 
+	"qsched/service/durable"
 	"qsched/service/schedule"
 )
 
@@ -163,7 +162,7 @@ func (w *writer) failStorage(cause error) *schedule.Failure {
 	}
 	slog.ErrorContext(w.ctx, "cannot store a result", "execution", w.execution, "error", cause)
 	why := "the result store refused it or is out of reach; the server's log has the cause"
-	if errors.Is(cause, syscall.ENOSPC) || errors.Is(cause, syscall.EDQUOT) {
+	if durable.IsFull(cause) {
 		why = "the disk is full; free some space, or keep results for fewer days"
 	}
 	return w.fail(schedule.Failuref(schedule.Transient, schedule.CodeResultStorage, "the result could not be stored: %s", why))

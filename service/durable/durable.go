@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // Content writes what a file is to hold.
@@ -64,3 +65,6 @@ func SyncDir(dir string) error {
 	}
 	return Close(file)
 }
+
+// IsFull reports whether a write failed for want of space.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
