@@ -34,7 +34,7 @@ func (s Settings) With(more Settings) Settings {
 
 // Environment spells the settings as a process takes them.
 func (s Settings) Environment() []string {
-	environment := []string{"PATH=" + os.Getenv("PATH"), "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
+	environment := []string{"PATH=" + os.Getenv("PATH"), "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), "GODEBUG=" + os.Getenv("GODEBUG")}
 	for name, value := range s {
 		environment = append(environment, "QSCHED_"+name+"="+value)
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -86,7 +88,20 @@ func (c *cluster) sample(t *testing.T) sample {
 // collectGarbage collects twice, which also empties the pools of spare buffers.
 func (n *node) collectGarbage(t *testing.T) {
 	for range 2 {
-		fetch(t, http.DefaultClient, "http://"+n.Settings["PROFILE_LISTEN"]+"/debug/pprof/heap?gc=1")
+		n.profile(t, "heap?gc=1")
+	}
+}
+
+func (n *node) profile(t *testing.T, kind string) string {
+	return fetch(t, http.DefaultClient, "http://"+n.Settings["PROFILE_LISTEN"]+"/debug/pprof/"+kind)
+}
+
+func (c *cluster) saveProfiles(t *testing.T, period int) {
+	for _, n := range c.nodes {
+		for _, kind := range []string{"heap", "goroutine"} {
+			path := filepath.Join(t.ArtifactDir(), fmt.Sprintf("%s-%s-%d.prof", n.name, kind, period))
+			must(t, os.WriteFile(path, []byte(n.profile(t, kind)), 0o600))
+		}
 	}
 }
 

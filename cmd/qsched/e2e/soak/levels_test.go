@@ -50,17 +50,12 @@ func (l levels) gauges() []gauge {
 	return slices.SortedFunc(maps.Keys(l[0]), func(a, b gauge) int { return cmp.Compare(a.String(), b.String()) })
 }
 
-// medians has one for each period, so that a busy moment is not taken for a leak.
-func (l levels) medians(g gauge) (medians []float64) {
+// floors are the lowest value of each period. A leak raises them, and work that is under way does not.
+func (l levels) floors(g gauge) (floors []float64) {
 	for period := range slices.Chunk(l, len(l)/periods) {
-		var values []float64
-		for _, s := range period {
-			values = append(values, s[g])
-		}
-		slices.Sort(values)
-		medians = append(medians, values[len(values)/2])
+		floors = append(floors, slices.MinFunc(period, func(a, b sample) int { return cmp.Compare(a[g], b[g]) })[g])
 	}
-	return medians
+	return floors
 }
 
 type rise struct {
@@ -71,8 +66,8 @@ type rise struct {
 // rises compares the last period with the first after the warm-up.
 func (l levels) rises() (rises []rise) {
 	for _, g := range l.gauges() {
-		if medians := l.medians(g); medians[periods-1] > medians[1]+g.slack {
-			rises = append(rises, rise{g, medians[1], medians[periods-1]})
+		if floors := l.floors(g); floors[periods-1] > floors[1]+g.slack {
+			rises = append(rises, rise{g, floors[1], floors[periods-1]})
 		}
 	}
 	return rises
@@ -84,8 +79,8 @@ func (l levels) String() string {
 	fmt.Fprintln(table, "\twarm-up\t2nd\t3rd\t4th\t5th\tmay rise by")
 	for _, g := range l.gauges() {
 		fmt.Fprint(table, g)
-		for _, median := range l.medians(g) {
-			fmt.Fprintf(table, "\t%.4g", median)
+		for _, floor := range l.floors(g) {
+			fmt.Fprintf(table, "\t%.4g", floor)
 		}
 		fmt.Fprintf(table, "\t%g\n", g.slack)
 	}

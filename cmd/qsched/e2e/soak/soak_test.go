@@ -3,6 +3,9 @@
 // By default it is too short to judge the levels, and only audits. Its full form is:
 //
 //	scripts/test ./cmd/qsched/e2e/soak -run TestSoak -v -timeout 1h -soak 30m
+//
+// To find a leak, add -artifacts, and compare the profiles of two periods with go tool pprof -diff_base.
+// GODEBUG=memprofilerate=4096 makes them finer.
 package soak
 
 import (
@@ -41,13 +44,16 @@ func TestSoak(t *testing.T) {
 		for i := range samples {
 			time.Sleep(time.Until(start.Add(length * time.Duration(i) / samples)))
 			levels = append(levels, c.sample(t))
+			if (i+1)%(samples/periods) == 0 {
+				c.saveProfiles(t, len(levels)*periods/samples)
+			}
 		}
 	}
 	users.Wait()
 
 	t.Log(audit(t, c, outside, site.series))
 	if *soak > 0 {
-		t.Logf("the median of each fifth of %v:\n%v", length, levels)
+		t.Logf("the lowest sample in each fifth of %v:\n%v", length, levels)
 		for _, rise := range levels.rises() {
 			t.Errorf("%v rose from %.0f to %.0f", rise.gauge, rise.from, rise.to)
 		}
