@@ -40,7 +40,7 @@ func TestOnlyOperatorsScrapeTheMainAddress(t *testing.T) {
 	node := e2e.Start(t, e2e.Embedded(t))
 	for want, client := range map[int]*e2e.Client{
 		http.StatusUnauthorized: node.Anonymous(t),
-		http.StatusForbidden:    node.As(t, "acme", "ann", schedule.Admin),
+		http.StatusForbidden:    node.As(t, "acme", "owner", schedule.Admin),
 		http.StatusOK:           node.As(t, "ops", "prometheus", schedule.Operator).With("X-Tenant-ID", ""),
 	} {
 		if status, body := send(t, http.MethodGet, node.URL+"/metrics", client.Header); status != want || strings.Contains(body, "go_goroutines") != (want == http.StatusOK) {
@@ -63,7 +63,7 @@ func TestMetricsFollowTheWork(t *testing.T) {
 			})
 		}
 	}
-	ops := node.As(t, "acme", "ann", schedule.Operator)
+	ops := node.As(t, "acme", "owner", schedule.Operator)
 	addSource(t, ops)
 	ops.Create(e2e.Object{"dataSource": "db", "intervalMs": 100, "maxRuns": 3})
 	failing := ops.Create(e2e.Object{"dataSource": "db", "queryText": "SELECT * FROM missing"})

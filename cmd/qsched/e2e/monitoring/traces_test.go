@@ -101,7 +101,7 @@ func TestTracesRunFromRequestToMailAcrossNodes(t *testing.T) {
 
 	// The first node takes the request while there are no workers, and has gone before the second runs it.
 	first := e2e.Start(t, settings.With(e2e.Settings{"NODE_NAME": "first"}))
-	ops := first.As(t, "acme", "ann", schedule.Operator)
+	ops := first.As(t, "acme", "owner", schedule.Operator)
 	ops.Do(http.MethodPut, "/v1/admin/workers", e2e.Object{"count": 0}).Want(http.StatusOK)
 	stop(first)
 	first.Start()
@@ -113,7 +113,7 @@ func TestTracesRunFromRequestToMailAcrossNodes(t *testing.T) {
 	stop(first)
 
 	second := e2e.Start(t, settings.With(e2e.Settings{"NODE_NAME": "second"}))
-	ops = second.As(t, "acme", "ann", schedule.Operator)
+	ops = second.As(t, "acme", "owner", schedule.Operator)
 	ops.Do(http.MethodPut, "/v1/admin/workers", e2e.Object{"count": 4}).Want(http.StatusOK)
 	step := e2e.Object{"sql": "SELECT 'hush'", "dataSource": "db"}
 	ops.Post("/v1/workflows", e2e.Object{"name": "twice", "steps": []e2e.Object{step, step}}).Want(http.StatusCreated)

@@ -71,7 +71,7 @@ func TestToken(t *testing.T) {
 	t.Parallel()
 	settings := e2e.Settings{"DATA_DIR": embedded(t)["DATA_DIR"]}
 	token := func(settings e2e.Settings, more ...string) string {
-		output, ok := qsched(t, settings, append([]string{"token", "--tenant", "acme", "--user", "ann"}, more...)...)
+		output, ok := qsched(t, settings, append([]string{"token", "--tenant", "acme", "--user", "owner"}, more...)...)
 		if !ok {
 			t.Fatal(output)
 		}
@@ -82,7 +82,7 @@ func TestToken(t *testing.T) {
 	client := e2e.Start(t, settings).Anonymous(t).With("X-Tenant-ID", "acme")
 
 	editor := client.With("Authorization", beforeFirstStart)
-	equal(t, "the owner", editor.Get(editor.Create(nil)).Text("[tenantId,owner]"), `["acme","ann"]`)
+	equal(t, "the owner", editor.Get(editor.Create(nil)).Text("[tenantId,owner]"), `["acme","owner"]`)
 	editor.Do(http.MethodGet, "/v1/admin/workers", nil).Want(http.StatusForbidden)
 	client.With("Authorization", token(settings, "--role", "OPERATOR")).Get("/v1/admin/workers")
 	client.With("Authorization", token(settings, "--role", "viewer")).Post("/v1/schedules", statement("SELECT 1")).Want(http.StatusForbidden)
@@ -90,11 +90,11 @@ func TestToken(t *testing.T) {
 
 	elsewhere := e2e.Settings{"DATA_DIR": t.TempDir()}
 	for _, isNew := range []bool{true, false} {
-		output, _ := qsched(t, elsewhere, "token", "--tenant", "acme", "--user", "ann")
+		output, _ := qsched(t, elsewhere, "token", "--tenant", "acme", "--user", "owner")
 		equal(t, "a note that the secret is new", strings.Contains(output, "--data-dir"), isNew)
 	}
 
-	for args, mend := range map[string]string{"--user ann": "tenant", "--tenant acme --user ann --role king": "viewer"} {
+	for args, mend := range map[string]string{"--user owner": "tenant", "--tenant acme --user owner --role king": "viewer"} {
 		output, ok := qsched(t, settings, strings.Fields("token "+args)...)
 		equal(t, args+" succeeds", ok, false)
 		holds(t, "the message", output, mend)

@@ -11,7 +11,7 @@ import (
 func TestDuckDBQueryThatEatsMemoryFailsAlone(t *testing.T) {
 	t.Parallel()
 	acme := start(t, embedded(t).With(e2e.Settings{"DUCKDB_MEMORY": "256MiB"}))
-	globex := acme.as("globex", "bob", schedule.Editor)
+	globex := acme.as("globex", "analyst", schedule.Editor)
 	steady := globex.Create(e2e.Object{"intervalMs": 100, "maxRuns": 20, "catchUp": "ALL", "overlap": "QUEUE"})
 	acme.succeed(statement("CREATE TABLE kept AS SELECT 7 AS n"))
 
@@ -35,6 +35,6 @@ func TestTenantsHaveTheirOwnDuckDB(t *testing.T) {
 	t.Parallel()
 	acme := start(t, embedded(t))
 	acme.succeed(statement("CREATE TABLE payroll AS SELECT 90000 AS salary"))
-	globex := acme.as("globex", "ann", schedule.Admin)
+	globex := acme.as("globex", "owner", schedule.Admin)
 	holds(t, "the error", globex.run(globex.Create(statement("FROM payroll")), schedule.Failed).Text("error.message"), "payroll", "does not exist")
 }

@@ -27,7 +27,7 @@ type site struct {
 
 func start(t *testing.T, settings e2e.Settings) site {
 	t.Helper()
-	return site{t: t, node: e2e.Start(t, settings)}.as("acme", "ann", schedule.Admin)
+	return site{t: t, node: e2e.Start(t, settings)}.as("acme", "owner", schedule.Admin)
 }
 
 // startWithMail adds a mail server to the settings.
@@ -55,7 +55,7 @@ func (s site) as(tenant, user string, role schedule.Role) site {
 // in returns the site for use in a subtest.
 func (s site) in(t *testing.T) site {
 	s.t = t
-	return s.as("acme", "ann", schedule.Admin)
+	return s.as("acme", "owner", schedule.Admin)
 }
 
 func (s site) addSource(name string, engine schedule.EngineType, url string) {

@@ -103,7 +103,7 @@ func TestAllowedMailDomains(t *testing.T) {
 		equal(t, "the bad field", refused.Want(http.StatusUnprocessableEntity).Text("errors.0.field"), field)
 	}
 	s.Create(e2e.Object{"notificationEmails": "In@EXAMPLE.com"})
-	s.as("globex", "bob", schedule.Editor).Create(e2e.Object{"notificationEmails": "out@example.org"})
+	s.as("globex", "analyst", schedule.Editor).Create(e2e.Object{"notificationEmails": "out@example.org"})
 
 	deliveries := s.delivered(pathOf(s.run(older, schedule.Success).Result))
 	equal(t, "deliveries", deliveries.Text("items.#.[recipient,status]"), `[["in@example.com","SENT"],["out@example.org","FAILED"]]`)

@@ -87,7 +87,7 @@ func TestBackfillComputesEachDay(t *testing.T) {
 		equal(t, "totals", e.rows(e.query("SELECT * FROM "+totals+" ORDER BY 1")), `[["2024-02-28",20],["2024-02-29",700],["2024-03-01",5000]]`)
 		e.allDelivered(path)
 		messages := e.mail.WaitFor(t, 2)
-		equal(t, "mails, and summaries among them", [2]int{len(messages), len(mailTo(messages, "ann@example.com", "backfill ended"))}, [2]int{2, 2})
+		equal(t, "mails, and summaries among them", [2]int{len(messages), len(mailTo(messages, "owner@example.com", "backfill ended"))}, [2]int{2, 2})
 	})
 }
 

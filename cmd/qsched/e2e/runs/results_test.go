@@ -146,7 +146,7 @@ func TestGuessingIDs(t *testing.T) {
 		"schedules": execution.Text("scheduleId"), "executions": execution.Text("id"),
 		"deliveries": acme.delivered(pathOf(execution.Result)).Text("items.0.id"),
 	}
-	globex := acme.as("globex", "ann", schedule.Operator)
+	globex := acme.as("globex", "owner", schedule.Operator)
 	for _, call := range []string{
 		"GET /v1/executions/ID", "GET /v1/executions/ID?wait=1s", "GET /v1/executions/ID/result", "GET /v1/executions/ID/result?format=csv",
 		"GET /v1/executions/ID/result?format=nonsense", "GET /v1/executions/ID/deliveries", "POST /v1/executions/ID/cancel",

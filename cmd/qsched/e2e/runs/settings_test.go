@@ -20,8 +20,8 @@ func TestBadSettingIsNamed(t *testing.T) {
 	refuser := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
 	defer refuser.Close()
 	host := refuser.Listener.Addr().String()
-	signIn := "ann:" + credential + "@" + host
-	unescaped := "ann:%zz/" + credential + "@" + host
+	signIn := "owner:" + credential + "@" + host
+	unescaped := "owner:%zz/" + credential + "@" + host
 	file := filepath.Join(t.TempDir(), "file")
 	must(t, os.WriteFile(file, nil, 0o600))
 
@@ -68,8 +68,8 @@ func TestBadDatabasePasswordIsNotShown(t *testing.T) {
 	t.Parallel()
 	settings := cluster(t)
 	database := mustParse(t, settings["DATABASE_URL"])
-	database.User = url.UserPassword("ann", credential)
-	for _, address := range []string{database.String(), "postgres://ann:%zz/" + credential + "@" + database.Host, database.String() + "&connect_timeout=soon"} {
+	database.User = url.UserPassword("owner", credential)
+	for _, address := range []string{database.String(), "postgres://owner:%zz/" + credential + "@" + database.Host, database.String() + "&connect_timeout=soon"} {
 		message := refusal(t, settings.With(e2e.Settings{"DATABASE_URL": address}))
 		holds(t, "the message", message, "QSCHED_DATABASE_URL")
 		lacks(t, "the message", message, credential)

@@ -108,7 +108,7 @@ func TestOutageOfTheSharedTrino(t *testing.T) {
 	trino.Host = relay.Addr
 	relay.Refuse(true)
 	acme, box := startWithMail(t, cluster(t).With(e2e.Settings{"TRINO_URL": trino.String()}))
-	owners := map[string]site{"ann@example.com": acme, "bob@example.com": acme.as("globex", "bob", schedule.Editor)}
+	owners := map[string]site{"owner@example.com": acme, "analyst@example.com": acme.as("globex", "analyst", schedule.Editor)}
 	paths := map[string]string{}
 	for address, owner := range owners {
 		paths[address] = owner.Create(e2e.Object{"intervalMs": 250, "maxRetries": 0})
@@ -149,9 +149,9 @@ func TestCredentialsAreNeverShownOrStoredPlain(t *testing.T) {
 		try("wrong "+string(kind), kind, address.String(), schedule.Failed)
 	}
 	notTLS := hook.Listener.Addr().String()
-	try("token", schedule.Trino, "https://ann@"+notTLS+"?accessToken="+credential, schedule.Failed)
-	try("password", schedule.Trino, "https://ann:"+credential+"@"+notTLS, schedule.Failed)
-	for _, bad := range []string{"postgres://ann:%zz" + credential + "@" + notTLS, "postgres://ann:" + credential + "@" + notTLS + "/db?passfile=x"} {
+	try("token", schedule.Trino, "https://owner@"+notTLS+"?accessToken="+credential, schedule.Failed)
+	try("password", schedule.Trino, "https://owner:"+credential+"@"+notTLS, schedule.Failed)
+	for _, bad := range []string{"postgres://owner:%zz" + credential + "@" + notTLS, "postgres://owner:" + credential + "@" + notTLS + "/db?passfile=x"} {
 		shown += s.Post("/v1/data-sources", e2e.Object{"name": "bad", "engineType": "POSTGRES", "url": bad}).Want(http.StatusUnprocessableEntity).Raw
 	}
 

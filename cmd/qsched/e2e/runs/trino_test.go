@@ -35,7 +35,7 @@ func TestTimeoutWhileRowsFlow(t *testing.T) {
 	equal(t, "the error", execution.Text("error.code"), schedule.CodeTimeout)
 	s.Do(http.MethodGet, pathOf(execution.Result)+"/result", nil).Want(http.StatusNotFound)
 	equal(t, "files left behind", len(resultFiles(t, s.node.Settings)), 0)
-	only(t, "mails to the owner", mailTo(box.WaitFor(t, 1), "ann@example.com", "timed out"))
+	only(t, "mails to the owner", mailTo(box.WaitFor(t, 1), "owner@example.com", "timed out"))
 }
 
 func TestCancelAndDeleteStopTheQueryOnTrino(t *testing.T) {
@@ -71,7 +71,7 @@ func TestTrinoUnderTheDocumentedRules(t *testing.T) {
 func statement(text string) e2e.Object { return e2e.Object{"queryText": text} }
 
 func testTenantsAreKeptApart(t *testing.T, acme site) {
-	globex := acme.as("globex", "ann", schedule.Admin)
+	globex := acme.as("globex", "owner", schedule.Admin)
 	globex.succeed(statement("CREATE SCHEMA globex"))
 	globex.succeed(statement("CREATE TABLE globex.payroll AS SELECT 'merger-plan' AS note"))
 	equal(t, "globex's own table", globex.rows(statement("SELECT * FROM globex.payroll")), `[["merger-plan"]]`)

@@ -50,7 +50,7 @@ func TestFailingWrite(t *testing.T) {
 		equal(t, "attempts of each run", e.Get(path+"/executions?status=FAILED").Text("items.#.attempts.#"), "[1,1,1,1,1]")
 		e.run(path, schedule.Failed)
 		e.allDelivered(path)
-		only(t, "mails of the disabling", mailTo(e.mail.Messages(t), "ann@example.com", "disabled"))
+		only(t, "mails of the disabling", mailTo(e.mail.Messages(t), "owner@example.com", "disabled"))
 		equal(t, "rows in the table", e.rows(e.query("SELECT count(*) FROM "+table)), "[[0]]")
 	})
 }
@@ -134,7 +134,7 @@ func forEachLostReply(t *testing.T, idempotent bool, test func(*testing.T, lostR
 func TestLostReply(t *testing.T) {
 	forEachLostReply(t, false, func(t *testing.T, l lostReply) {
 		l.Await(l.execution, schedule.Unknown)
-		only(t, "mails, though notifyOnFailure is off", mailTo(l.mail.WaitFor(t, 1), "ann@example.com", "unknown"))
+		only(t, "mails, though notifyOnFailure is off", mailTo(l.mail.WaitFor(t, 1), "owner@example.com", "unknown"))
 
 		l.node.Stop()
 		l.node.Start()
