@@ -53,19 +53,19 @@ type translator struct{ bad schedule.FieldErrors }
 
 func (t *translator) workflow(d workflowDefinition) scheduling.WorkflowDraft {
 	steps := t.tasks("tasks", d.Tasks, 0)
-	draft := workflow.Draft{AnyInput: true, Inputs: members{}, Steps: encode(steps)}
+	draft := workflow.Draft{AnyInput: true, Inputs: members{}, Steps: schedule.JSON(steps)}
 	for name, fallback := range d.InputTemplate {
 		if string(fallback) != "null" {
 			draft.Inputs[name] = t.document("inputTemplate."+name, fallback)
 		}
 	}
 	for name, fallback := range injected {
-		draft.Inputs[name] = encode(fallback)
+		draft.Inputs[name] = schedule.JSON(fallback)
 	}
 	if len(d.Outputs) > 0 {
-		draft.Outputs = t.document("outputParameters", encode(d.Outputs))
+		draft.Outputs = t.document("outputParameters", schedule.JSON(d.Outputs))
 	} else if last := len(steps) - 1; last >= 0 && (steps[last].Output != nil || steps[last].Repeat != nil) {
-		draft.Outputs = encode(outputOf(steps[last].Name, ""))
+		draft.Outputs = schedule.JSON(outputOf(steps[last].Name, ""))
 	}
 	seconds := whole(&t.bad, "timeoutSeconds", d.TimeoutSeconds, maxInt)
 	if input.Choice(&t.bad, "timeoutPolicy", d.TimeoutPolicy, "", "ALERT_ONLY", "TIME_OUT_WF") == "TIME_OUT_WF" && seconds > 0 {
@@ -86,7 +86,7 @@ func (t *translator) text(field, text string) string {
 // document translates every string in a JSON document.
 func (t *translator) document(field string, document json.RawMessage) json.RawMessage {
 	native, err := workflow.RewriteStrings(string(document), func(text string) (string, error) {
-		return string(encode(t.text(field, text))), nil
+		return string(schedule.JSON(t.text(field, text))), nil
 	})
 	if err != nil {
 		t.bad.Addf(field, "%v", err)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"qsched/service/input"
+	"qsched/service/schedule"
 	"qsched/service/workflow"
 )
 
@@ -49,7 +50,7 @@ func selector(key string) string {
 	if plainKey.MatchString(key) {
 		return "." + key
 	}
-	return "[" + string(encode(key)) + "]"
+	return "[" + string(schedule.JSON(key)) + "]"
 }
 
 // expression reads up to the closing brace, and returns what follows that.

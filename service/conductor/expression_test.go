@@ -35,7 +35,7 @@ func TestTemplate(t *testing.T) {
 // complaints returns what saving a workflow would say of text among its outputs, but for the names of steps.
 func complaints(t *testing.T, native string) (found []string) {
 	var bad schedule.FieldErrors
-	draft := workflow.Draft{AnyInput: true, Steps: json.RawMessage(`[{"wait": "1s"}]`), Outputs: encode(map[string]string{"text": native})}
+	draft := workflow.Draft{AnyInput: true, Steps: json.RawMessage(`[{"wait": "1s"}]`), Outputs: schedule.JSON(map[string]string{"text": native})}
 	if _, err := workflow.Read(t.Context(), draft, workflow.Setting{Limits: workflow.Limits{Steps: 1}}, &bad); err != nil {
 		t.Fatal(err)
 	}

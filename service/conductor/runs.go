@@ -120,18 +120,14 @@ func asObject(output json.RawMessage) json.RawMessage {
 	case output[0] == '{':
 		return output
 	default:
-		return encode(members{"result": output})
+		return schedule.JSON(members{"result": output})
 	}
 }
 
 func tasksOf(id uuid.UUID, view scheduling.StepsView) ([]taskRun, error) {
 	var definition workflow.Definition
 	err := json.Unmarshal(view.Workflow.Steps, &definition.Steps)
-	steps := map[string]*workflow.Step{}
-	for step := range definition.All() {
-		steps[step.Name] = step
-	}
-	outputs := map[string]json.RawMessage{}
+	steps, outputs := definition.ByName(), map[string]json.RawMessage{}
 	tasks := make([]taskRun, len(view.Items))
 	// The steps within a loop are recorded after it, and its output holds theirs.
 	for i, record := range slices.Backward(view.Items) {
@@ -168,7 +164,7 @@ func loopOutput(own json.RawMessage, loop *workflow.Step, passes []int, outputs 
 				inner[step.Name] = found
 			}
 		}
-		output[strconv.Itoa(pass)] = encode(inner)
+		output[strconv.Itoa(pass)] = schedule.JSON(inner)
 	}
-	return encode(output)
+	return schedule.JSON(output)
 }

@@ -148,7 +148,7 @@ func (c *call) deleteSchedule() error {
 }
 
 func (c *call) pause(view scheduling.ScheduleView) error {
-	reason := encode(map[string]string{"reason": c.http.Query("reason")})
+	reason := schedule.JSON(map[string]string{"reason": c.http.Query("reason")})
 	_, err := c.Service.SetStatus(c.ctx, c.caller, view.ID, scheduling.Pause, scheduling.Precondition{}, reason)
 	return err
 }
@@ -226,7 +226,7 @@ func (c *call) preview() error {
 	if len(bad) > 0 {
 		return bad.As(schedule.Invalid)
 	}
-	preview, err := c.Service.Preview(c.ctx, c.caller, encode(request))
+	preview, err := c.Service.Preview(c.ctx, c.caller, schedule.JSON(request))
 	times := make([]json.Number, len(preview.Times))
 	for i, t := range preview.Times {
 		times[i] = millis(t)

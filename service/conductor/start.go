@@ -35,13 +35,13 @@ var injected = map[string]string{
 // injectedInto returns the values that a run has for those inputs.
 func injectedInto(run scheduling.RunView) members {
 	values := members{
-		"_startedByScheduler": encode(run.Schedule.Name),
-		"_scheduledTime":      encode(millis(run.ScheduledAt)),
-		"_executionId":        encode(run.ID),
-		"_schedulerCron":      encode(run.Schedule.CronExpression + " " + run.Schedule.Timezone),
+		"_startedByScheduler": schedule.JSON(run.Schedule.Name),
+		"_scheduledTime":      schedule.JSON(millis(run.ScheduledAt)),
+		"_executionId":        schedule.JSON(run.ID),
+		"_schedulerCron":      schedule.JSON(run.Schedule.CronExpression + " " + run.Schedule.Timezone),
 	}
 	if run.Start == schedule.Started {
-		values["_executedTime"] = encode(millis(run.StartedAt))
+		values["_executedTime"] = schedule.JSON(millis(run.StartedAt))
 	}
 	return values
 }
@@ -73,7 +73,7 @@ func (r startRequest) draft(bad *schedule.FieldErrors, prefix string, body []byt
 		draft.WorkflowLabel = labelOf(version)
 	}
 	if r.CorrelationID != "" {
-		draft.Parameters[correlationInput] = encode(r.CorrelationID)
+		draft.Parameters[correlationInput] = schedule.JSON(r.CorrelationID)
 	}
 	return draft
 }

@@ -102,12 +102,12 @@ const (
 func (t *translator) http(k *task) workflow.Step {
 	raw, prefix := k.Inputs["http_request"], k.inputField("http_request.")
 	if raw == nil {
-		raw, prefix = encode(k.Inputs), k.inputField("") // newer versions take the fields bare
+		raw, prefix = schedule.JSON(k.Inputs), k.inputField("") // newer versions take the fields bare
 	}
 	var r httpRequest
 	decode(&t.bad, prefix, raw, &r)
 	refuseFeatures(&t.bad, prefix, raw, "vipAddress", "appName")
-	refuseFeatures(&t.bad, k.inputField(""), encode(k.Inputs), "asyncComplete")
+	refuseFeatures(&t.bad, k.inputField(""), schedule.JSON(k.Inputs), "asyncComplete")
 	if strings.Contains(r.Method, "${") {
 		t.bad.Addf(prefix+"method", "it must be written out")
 	}
@@ -130,7 +130,7 @@ func (t *translator) http(k *task) workflow.Step {
 }
 
 func (t *translator) jdbc(k *task) workflow.Step {
-	refuseFeatures(&t.bad, k.inputField(""), encode(k.Inputs), "expectedUpdateCount")
+	refuseFeatures(&t.bad, k.inputField(""), schedule.JSON(k.Inputs), "expectedUpdateCount")
 	step := workflow.Step{
 		DataSource: cmp.Or(k.text("connectionId"), k.text("integrationName")),
 		Access:     string(schedule.Read), Output: json.RawMessage(`{"result":"{{output.rows}}"}`),
@@ -152,7 +152,7 @@ func (t *translator) jdbc(k *task) workflow.Step {
 	case markers != len(values):
 		t.bad.Addf(k.inputField("parameters"), "it must be a list of %d, one for each ? in the statement", markers)
 	}
-	step.SQL, step.With = sql, t.document(k.inputField("parameters"), encode(values))
+	step.SQL, step.With = sql, t.document(k.inputField("parameters"), schedule.JSON(values))
 	return step
 }
 
@@ -189,7 +189,7 @@ func (t *translator) inline(k *task) workflow.Step {
 	delete(values, "expression")
 	return workflow.Step{
 		Script: t.script(field, k.inputField("evaluatorType"), k.text("evaluatorType"), strings.ReplaceAll(source, "$${", "${")),
-		With:   t.document(k.field+".inputParameters", encode(values)), Output: json.RawMessage(`{"result":"{{output}}"}`),
+		With:   t.document(k.field+".inputParameters", schedule.JSON(values)), Output: json.RawMessage(`{"result":"{{output}}"}`),
 	}
 }
 
@@ -220,12 +220,12 @@ func (t *translator) join(k *task, before []workflow.Step) workflow.Step {
 	for _, reference := range k.JoinOn {
 		outputs[reference] = outputOf(reference, "")
 	}
-	return workflow.Step{Wait: joinWait, Output: encode(outputs)}
+	return workflow.Step{Wait: joinWait, Output: schedule.JSON(outputs)}
 }
 
 // loop gives the condition the loop's inputs, and the output of each task that it names.
 func (t *translator) loop(k *task, depth int) workflow.Step {
-	refuseFeatures(&t.bad, k.inputField(""), encode(k.Inputs), "_items", "keepLastN")
+	refuseFeatures(&t.bad, k.inputField(""), schedule.JSON(k.Inputs), "_items", "keepLastN")
 	step := workflow.Step{
 		Repeat: t.tasks(k.field+".loopOver", k.LoopOver, depth),
 		While:  t.script(k.field+".loopCondition", k.field+".evaluatorType", k.EvaluatorType, k.LoopCondition),
@@ -233,19 +233,19 @@ func (t *translator) loop(k *task, depth int) workflow.Step {
 	if len(k.LoopOver) == 0 {
 		t.bad.Addf(k.field+".loopOver", "%v", errRequired)
 	}
-	values := maps.Collect(input.Members(t.document(k.field+".inputParameters", encode(k.Inputs))))
+	values := maps.Collect(input.Members(t.document(k.field+".inputParameters", schedule.JSON(k.Inputs))))
 	for inner := range (&workflow.Definition{Steps: step.Repeat}).All() {
 		if strings.Contains(step.While, inner.Name) {
-			values[inner.Name] = encode(outputOf(inner.Name, ""))
+			values[inner.Name] = schedule.JSON(outputOf(inner.Name, ""))
 		}
 	}
 	// The loop's whole output grows with each pass, and a condition seldom wants more than the count.
 	if others := iterationUse.ReplaceAllString(step.While, ""); strings.Contains(others, k.Reference) {
-		values[k.Reference] = encode(outputOf(k.Reference, ""))
+		values[k.Reference] = schedule.JSON(outputOf(k.Reference, ""))
 	} else {
-		values[k.Reference] = encode(map[string]string{"iteration": outputOf(k.Reference, ".iteration")})
+		values[k.Reference] = schedule.JSON(map[string]string{"iteration": outputOf(k.Reference, ".iteration")})
 	}
-	step.With = encode(values)
+	step.With = schedule.JSON(values)
 	return step
 }
 

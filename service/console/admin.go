@@ -35,7 +35,7 @@ func saveWorkers(r *request) (reply, error) {
 
 func saveTenant(r *request) (reply, error) {
 	body := r.form.object("share", "suspended", "maxSchedules", "maxWaitingExecutions", "maxResultBytes")
-	body["allowedMailDomains"] = encode(r.form.items("allowedMailDomains"))
+	body["allowedMailDomains"] = schedule.JSON(input.List(r.form.get("allowedMailDomains")).Items())
 	_, err := r.SetTenant(r.ctx, r.caller, schedule.TenantID(r.name), body.json(), r.precondition())
 	if schedule.CodeOf(err) == schedule.Stale {
 		present, err := r.Tenant(r.ctx, r.caller, schedule.TenantID(r.name))

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"qsched/service/calendarfile"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
@@ -21,7 +22,7 @@ func editCalendar(r *request) (reply, error) {
 
 func saveCalendar(r *request) (_ reply, err error) {
 	body := r.form.object("name", "description", "ical")
-	body["dates"] = encode(r.form.items("dates"))
+	body["dates"] = schedule.JSON(calendarfile.SplitDates(r.form.get("dates")))
 	var saved scheduling.CalendarView
 	if r.name == "" {
 		saved, err = r.CreateCalendar(r.ctx, r.caller, body.json())

@@ -77,7 +77,7 @@ func (c *Console) leaveForProvider(r *request) (reply, error) {
 	}
 	state := rand.Text()
 	a := attempt{Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(), Next: localPath(r.param("next")), Expires: time.Now().Add(attemptLifetime)}
-	c.setCookie(r, state, c.Box.Seal(attemptScope+state, string(encode(a))), attemptLifetime)
+	c.setCookie(r, state, c.Box.Seal(attemptScope+state, string(schedule.JSON(a))), attemptLifetime)
 	return redirect(client.AuthCodeURL(state,
 		oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier), oauth2.SetAuthURLParam("audience", c.OIDC.Audience))), nil
 }

@@ -66,7 +66,7 @@ func (v values) parameters(bad *schedule.FieldErrors) object {
 	_, isSchedule := v["runs"]
 	return v.namedRows(bad, "parameters", func(row int, value string) json.RawMessage {
 		kind := schedule.ValueType(v.at("parameters[].type", row))
-		typed := object{"type": encode(kind)}
+		typed := object{"type": schedule.JSON(kind)}
 		switch {
 		case kind == schedule.JSONValue && json.Valid([]byte(value)):
 			typed["value"] = json.RawMessage(value)
@@ -75,9 +75,9 @@ func (v values) parameters(bad *schedule.FieldErrors) object {
 		case value == nullWord:
 			typed["value"] = json.RawMessage("null")
 		case isQuoted(value):
-			typed["value"] = encode(value[1 : len(value)-1])
+			typed["value"] = schedule.JSON(value[1 : len(value)-1])
 		case value != "" || isSchedule:
-			typed["value"] = encode(value)
+			typed["value"] = schedule.JSON(value)
 		}
 		return typed.json()
 	})

@@ -5,7 +5,6 @@ import (
 	"html/template"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -151,15 +150,4 @@ var reference = sync.OnceValues(func() (template.HTML, error) {
 func showReference(r *request) (reply, error) {
 	body, err := reference()
 	return page{template: "reference", Title: "API reference", Data: body}, cmp.Or(r.caller.Require(schedule.Viewer), err)
-}
-
-var (
-	codeSpan = regexp.MustCompile("`([^`]+)`")
-	bullet   = regexp.MustCompile(`(?m)^- (.*)$`)
-)
-
-// prose draws the little Markdown that the file's descriptions use: code spans and bullets.
-func prose(markdown string) template.HTML {
-	html := codeSpan.ReplaceAllString(template.HTMLEscapeString(markdown), "<code>$1</code>")
-	return template.HTML(bullet.ReplaceAllString(html, `<span class="bullet">$1</span>`))
 }

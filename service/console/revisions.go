@@ -8,6 +8,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"qsched/service/manifest"
+	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
 
@@ -40,7 +41,7 @@ func listRevisions[View, Content any](r *request, list func(scheduling.Paging) (
 	revisions, older := make([]revision, len(versions)), ""
 	for i := len(versions) - 1; i >= 0 && err == nil; i-- {
 		authorship, content := parts(versions[i])
-		yaml, yamlErr := manifest.ToYAML(encode(content))
+		yaml, yamlErr := manifest.ToYAML(schedule.JSON(content))
 		diff, diffErr := udiff.ToUnifiedDiff("", "", older, udiff.Lines(older, string(yaml)), 2)
 		revisions[i], older, err = revision{authorship, each(diff.Hunks, diffLines)}, string(yaml), cmp.Or(yamlErr, diffErr)
 	}

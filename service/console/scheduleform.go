@@ -60,12 +60,12 @@ func scheduleValues(view scheduling.ScheduleView) values {
 func (v values) statement(bad *schedule.FieldErrors) object {
 	body := v.object("queryText", "savedQueryId", "engineType", "catalog", "schema", "timezone")
 	if engine, ok := strings.CutPrefix(v.get("source"), enginePrefix); ok {
-		body["engineType"] = encode(engine)
+		body["engineType"] = schedule.JSON(engine)
 	} else if name, ok := strings.CutPrefix(v.get("source"), sourcePrefix); ok {
-		body["dataSource"] = encode(name)
+		body["dataSource"] = schedule.JSON(name)
 	}
 	body.nest("parameters", v.parameters(bad))
-	body.nest("sessionProperties", v.namedRows(bad, "sessionProperties", func(_ int, value string) json.RawMessage { return encode(value) }))
+	body.nest("sessionProperties", v.namedRows(bad, "sessionProperties", func(_ int, value string) json.RawMessage { return schedule.JSON(value) }))
 	return body
 }
 
@@ -81,7 +81,7 @@ func (v values) schedule(bad *schedule.FieldErrors) object {
 		}
 	}
 	if webhooks != nil {
-		body["webhooks"] = encode(webhooks)
+		body["webhooks"] = schedule.JSON(webhooks)
 	}
 	return body
 }

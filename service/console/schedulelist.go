@@ -6,6 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/input"
+	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
 
@@ -49,9 +50,9 @@ func listSchedules(r *request) (reply, error) {
 func changeMany(r *request) (reply, error) {
 	body := r.form.object("action")
 	if r.form.get("all") == "true" {
-		body["filter"] = encode(scheduleSearch(r.form.get))
+		body["filter"] = schedule.JSON(scheduleSearch(r.form.get))
 	} else {
-		body["ids"] = encode(r.form["ids"])
+		body["ids"] = schedule.JSON(r.form["ids"])
 	}
 	changed, err := r.Bulk(r.ctx, r.caller, body.json())
 	return outcome{Notice: pastTense(changed.Action) + " " + counted(changed.Count, "schedule")}, err

@@ -48,11 +48,11 @@ func (v values) timing() object {
 	switch unit, _ := strconv.ParseFloat(v.get("unit"), 64); {
 	case typed == "":
 	case v.get("unit") == millisecondUnit:
-		body["intervalMs"] = encode(typed)
+		body["intervalMs"] = schedule.JSON(typed)
 	case err != nil:
-		body["intervalSeconds"] = encode(typed) // for the use case to refuse
+		body["intervalSeconds"] = schedule.JSON(typed) // for the use case to refuse
 	default:
-		body["intervalSeconds"] = encode(strconv.FormatFloat(count*unit, 'f', 6, 64))
+		body["intervalSeconds"] = schedule.JSON(strconv.FormatFloat(count*unit, 'f', 6, 64))
 	}
 	return body
 }

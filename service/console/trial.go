@@ -29,7 +29,7 @@ func testQuery(r *request) (reply, error) {
 	if len(bad) > 0 {
 		return fragment("trial", nil, bad.As(schedule.Invalid))
 	}
-	body["limit"] = encode(trialRows)
+	body["limit"] = schedule.JSON(trialRows)
 	trial, err := r.TestQuery(r.ctx, r.caller, body.json())
 	if err != nil {
 		return fragment("trial", nil, err)

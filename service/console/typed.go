@@ -48,8 +48,3 @@ func ungrouped(typed string) string {
 	}
 	return typed
 }
-
-// items reads a list, which may be pasted from a row of a spreadsheet as well as from a column.
-func (v values) items(name string) []string {
-	return append([]string{}, input.List(strings.ReplaceAll(v.get(name), "\t", "\n")).Items()...)
-}

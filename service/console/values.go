@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"qsched/service/input"
+	"qsched/service/schedule"
 )
 
 // values are a form's fields, which have the names of the API's. A repeated row gives each of its names a value.
@@ -18,7 +19,7 @@ type values url.Values
 // valuesOf fills a form from a view. A list becomes lines, and the members of an object get dotted names.
 func valuesOf[View any](view View) values {
 	v := values{}
-	v.fill("", gjson.ParseBytes(encode(view)))
+	v.fill("", gjson.ParseBytes(schedule.JSON(view)))
 	return v
 }
 
@@ -74,7 +75,7 @@ func (v values) object(names ...string) object {
 	o := object{}
 	for _, name := range names {
 		if value := v.get(name); strings.TrimSpace(value) != "" {
-			o[name[strings.LastIndex(name, ".")+1:]] = encode(asNumber(name, value))
+			o[name[strings.LastIndex(name, ".")+1:]] = schedule.JSON(asNumber(name, value))
 		}
 	}
 	return o
@@ -87,7 +88,7 @@ func (o object) nest(name string, inner object) {
 	}
 }
 
-func (o object) json() []byte { return encode(o) }
+func (o object) json() []byte { return schedule.JSON(o) }
 
 // patchFrom returns the merge patch that turns an older object into this one.
 // A member that is an object is compared member by member, but no deeper.
@@ -112,12 +113,3 @@ func (o object) changesFrom(older object) object {
 }
 
 func membersOf(value json.RawMessage) object { return maps.Collect(input.Members(value)) }
-
-// encode is for values that always have a JSON form.
-func encode[T any](value T) []byte {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
-}

@@ -44,7 +44,7 @@ func editWorkflow(r *request) (reply, error) {
 		return nil, err
 	}
 	draft, draftErr := found.ToEdit()
-	document, yamlErr := manifest.ToYAML(encode(draft))
+	document, yamlErr := manifest.ToYAML(schedule.JSON(draft))
 	steps, stepsErr := outline(found)
 	v := values{"document": {string(document)}, "revision": {strconv.Itoa(found.Version)}}
 	data := workflowPage{formPage[scheduling.WorkflowView]{&found, form{v}}, steps}

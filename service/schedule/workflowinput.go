@@ -15,8 +15,7 @@ func (v Value) JSON() json.RawMessage {
 	case v.Null || v.Unset:
 		return json.RawMessage("null")
 	case v.Type == StringValue || v.Type == DateValue || v.Type == TimestampValue:
-		quoted, _ := json.Marshal(v.Text) // a string always has a JSON form
-		return quoted
+		return JSON(v.Text)
 	default:
 		return json.RawMessage(v.Text)
 	}
@@ -24,8 +23,7 @@ func (v Value) JSON() json.RawMessage {
 
 // InputStep records the parameters that one run of a workflow takes in place of its schedule's.
 func InputStep(overrides map[string]Value) Step {
-	encoded, _ := json.Marshal(overrides) // values always have a JSON form
-	return Step{Key: InputKey, Status: StepSucceeded, Output: encoded}
+	return Step{Key: InputKey, Status: StepSucceeded, Output: JSON(overrides)}
 }
 
 // Input returns a workflow's input: the schedule's parameters, under any that are recorded among a run's steps.

@@ -37,7 +37,7 @@ func (in *Interpreter) readJournal(ctx context.Context, execution uuid.UUID, def
 		}
 		return records, nil
 	}
-	steps := definition.byName()
+	steps := definition.ByName()
 	for _, record := range records {
 		if name, _ := SplitKey(record.Key); steps[name] != nil && isOver(record) {
 			j.publish(steps[name], place(record.Key[len(name):]))

@@ -2,7 +2,6 @@
 package workflow
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"iter"
@@ -143,7 +142,7 @@ func Load(stored []byte) (*Definition, error) {
 }
 
 // Encode returns the form to store.
-func (d *Definition) Encode() []byte { return encode(d) }
+func (d *Definition) Encode() []byte { return schedule.JSON(d) }
 
 // Draft returns the definition with its defaults spelled out and its secrets redacted.
 // Two definitions do the same if their drafts are the same.
@@ -154,7 +153,7 @@ func (d *Definition) Draft() Draft {
 			step.SecretHeaders[name] = redact(sealed)
 		}
 	}
-	return Draft{AnyInput: d.AnyInput, Inputs: maps.Clone(d.Inputs), Timeout: d.Timeout, Steps: encode(shown.Steps), Outputs: d.Outputs}
+	return Draft{AnyInput: d.AnyInput, Inputs: maps.Clone(d.Inputs), Timeout: d.Timeout, Steps: schedule.JSON(shown.Steps), Outputs: d.Outputs}
 }
 
 // All yields every step, each before those within it.
@@ -195,6 +194,8 @@ func (d *Definition) CheckParameters(parameters map[string]schedule.Value, bad *
 		declared, found := d.Input(name)
 		if given[declared] = true; !found && !d.AnyInput && len(*bad) < input.MaxComplaints {
 			bad.Addf("parameters."+input.Excerpt(name), "the workflow has no such input%s", cmp.Or(input.DidYouMean(name, inputs), "; remove it"))
+		} else if err := checkDepth(string(parameters[name].JSON())); err != nil {
+			bad.Addf("parameters."+input.Excerpt(name), "%v", err)
 		}
 	}
 	if missing := slices.DeleteFunc(inputs, func(name string) bool { return given[name] || string(d.Inputs[name]) != null }); len(missing) > 0 {
@@ -211,21 +212,11 @@ func (d *Definition) has(match func(*Step) bool) bool {
 	return !walk(d.Steps, func(step *Step) bool { return !match(step) })
 }
 
-func (d *Definition) byName() map[string]*Step {
+// ByName finds every step, however deep.
+func (d *Definition) ByName() map[string]*Step {
 	steps := map[string]*Step{}
 	for step := range d.All() {
 		steps[step.Name] = step
 	}
 	return steps
-}
-
-// encode is for this package's own types, which always have a JSON form.
-func encode[T any](value T) json.RawMessage {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSpace(text.Bytes())
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"qsched/service/schedule"
 )
 
 var sample = scope{
@@ -57,7 +59,7 @@ func FuzzTemplate(f *testing.F) {
 		if !utf8.ValidString(text) {
 			return // no definition holds such text
 		}
-		document := encode(map[string][]string{text: {text}})
+		document := schedule.JSON(map[string][]string{text: {text}})
 		if v, err := sample.document(document); err == nil && !json.Valid([]byte(v.json)) {
 			t.Errorf("%s came to %s, which is not JSON", document, v.json)
 		} else if err != nil && strings.Contains(err.Error(), sampleDigits) && !strings.Contains(text, sampleDigits) {
@@ -78,8 +80,8 @@ func FuzzValueStaysData(f *testing.F) {
 		if !utf8.ValidString(key) || !utf8.ValidString(text) {
 			return
 		}
-		use := "{{x[" + string(encode(key)) + "]}}"
-		step := task{Step: &Step{}, values: scope{names: map[string]value{"x": {json: string(encode(map[string]string{key: text}))}}}}
+		use := "{{x[" + string(schedule.JSON(key)) + "]}}"
+		step := task{Step: &Step{}, values: scope{names: map[string]value{"x": {json: string(schedule.JSON(map[string]string{key: text}))}}}}
 		send := func(contentType string, body json.RawMessage) string {
 			step.Body = body
 			sent, err := step.body(http.Header{"Content-Type": {contentType}})
@@ -90,14 +92,14 @@ func FuzzValueStaysData(f *testing.F) {
 		}
 		want := map[string]string{"whole": text, "part": "<" + text + ">"}
 		for _, body := range []json.RawMessage{
-			encode(map[string]string{"whole": use, "part": "<" + use + ">"}), encode(`{"whole": ` + use + `, "part": "<` + use + `>"}`),
+			schedule.JSON(map[string]string{"whole": use, "part": "<" + use + ">"}), schedule.JSON(`{"whole": ` + use + `, "part": "<` + use + `>"}`),
 		} {
 			var got map[string]string
 			if err := json.Unmarshal([]byte(send("application/json", body)), &got); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("the body %s gave %q, %v", body, got, err)
 			}
 		}
-		if form, err := url.ParseQuery(send("application/x-www-form-urlencoded", encode("a="+use))); err != nil || len(form) != 1 || form.Get("a") != text {
+		if form, err := url.ParseQuery(send("application/x-www-form-urlencoded", schedule.JSON("a="+use))); err != nil || len(form) != 1 || form.Get("a") != text {
 			t.Errorf("a form gave %q, %v", form, err)
 		}
 		address, refusal := step.address("https://example.com/" + use + "/end?a=" + use)
@@ -119,7 +121,7 @@ func FuzzRewriteStrings(f *testing.F) {
 		if !utf8.ValidString(document) || json.Unmarshal([]byte(document), &want) != nil {
 			return
 		}
-		rewritten, err := RewriteStrings(document, func(text string) (string, error) { return string(encode(text)), nil })
+		rewritten, err := RewriteStrings(document, func(text string) (string, error) { return string(schedule.JSON(text)), nil })
 		if err != nil || json.Unmarshal([]byte(rewritten), &got) != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s became %s, %v", document, rewritten, err)
 		}

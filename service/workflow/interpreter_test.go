@@ -59,7 +59,7 @@ func (h *crashingHost) readWhere(match func(schedule.Step) bool) (stored []sched
 	defer h.mu.Unlock()
 	found := slices.DeleteFunc(slices.Clone(h.records), func(step schedule.Step) bool { return !match(step) })
 	h.read += len(found)
-	return stored, json.Unmarshal(encode(found), &stored)
+	return stored, json.Unmarshal(schedule.JSON(found), &stored)
 }
 
 func (h *crashingHost) Room() int64 { return maxRunBytes }
@@ -137,7 +137,7 @@ outputs: {passes: "{{steps.loop.iteration}}"}`, nil)
 		}
 		inFlight := slices.ContainsFunc(host.records, func(r schedule.Step) bool { return r.Kind == KindSQL && r.Status == schedule.StepRunning })
 		if lost, _, err := host.interpreter().LostWrite(t.Context(), anyRun); err != nil || (lost != nil) != inFlight {
-			t.Errorf("crash %d: a takeover finds %v, %v in the records %s", crashAt, lost, err, encode(host.records))
+			t.Errorf("crash %d: a takeover finds %v, %v in the records %s", crashAt, lost, err, schedule.JSON(host.records))
 		}
 		switch progress := host.advance(t.Context()); {
 		case progress.Failure == nil && !inFlight && maps.Equal(host.sent, once) && progress.Yield.Rows == 1:
@@ -148,7 +148,7 @@ outputs: {passes: "{{steps.loop.iteration}}"}`, nil)
 				t.Errorf("crash %d: a second crash cleared the doubt: %+v", crashAt, again)
 			}
 		default:
-			t.Errorf("crash %d: got %v, having sent %v, with the records %s", crashAt, progress.Failure, host.sent, encode(host.records))
+			t.Errorf("crash %d: got %v, having sent %v, with the records %s", crashAt, progress.Failure, host.sent, schedule.JSON(host.records))
 		}
 	}
 	if resumed < 5 || unknown < 5 {

@@ -45,6 +45,10 @@ func checkSize(json string) error {
 	if len(json) > maxValueBytes {
 		return errTooLarge
 	}
+	return checkDepth(json)
+}
+
+func checkDepth(json string) error {
 	depth, inString := 0, false
 	for i := 0; i < len(json); i++ {
 		switch c := json[i]; {

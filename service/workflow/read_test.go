@@ -130,7 +130,7 @@ steps:
 func TestSecretHeaders(t *testing.T) {
 	const given = `steps: [{http: "https://example.com/a", headers: {authorization: s3cret}, secretHeaders: {x-own: s3cret}}]`
 	first := mustRead(t, given, nil)
-	shown := string(encode(first.Draft()))
+	shown := string(schedule.JSON(first.Draft()))
 	if strings.Contains(shown+string(first.Encode()), "s3cret") || strings.Contains(shown, string(first.Steps[0].SecretHeaders["X-Own"])) {
 		t.Fatalf("a secret shows in %s or %s", shown, first.Encode())
 	}

@@ -21,7 +21,7 @@ func (e *execution) inherit(ctx context.Context) error {
 	if same, err := e.doesTheWorkOf(ctx, earlier); !same {
 		return err
 	}
-	steps := e.definition.byName()
+	steps := e.definition.ByName()
 	if failure := earlier.Failure(); failure != nil && failure.Code == CodeLimit {
 		dropPolls(steps, records)
 	}

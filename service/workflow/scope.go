@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"qsched/service/input"
+	"qsched/service/schedule"
 )
 
 // scope is what expressions can name. Its errors are for the whole tenant to read, so they never quote a value.
@@ -104,7 +105,7 @@ func (s scope) value(text string) (value, error) {
 		return s.evaluate(e)
 	}
 	spliced, err := s.splice(t, value.text)
-	return value{json: string(encode(spliced))}, err
+	return value{json: string(schedule.JSON(spliced))}, err
 }
 
 func (s scope) text(text string) (string, error) {

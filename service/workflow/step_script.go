@@ -22,7 +22,7 @@ func (t *task) script(ctx context.Context) (string, *schedule.Failure) {
 	output, err := script.Value(ctx, string(t.run.Tenant), t.Script, globals)
 	// What a script throws may hold results, so it goes where they do.
 	if fault, ok := errors.AsType[*script.Fault](err); ok && fault.Detail != "" {
-		t.record.Output = encode(map[string]string{"error": fault.Detail})
+		t.record.Output = schedule.JSON(map[string]string{"error": fault.Detail})
 	}
 	return output, t.scriptFailure(ctx, "", err)
 }

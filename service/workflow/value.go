@@ -128,7 +128,7 @@ func (o *object) add(name, json string) {
 	if o.members.Len() > 0 {
 		o.members.WriteByte(',')
 	}
-	o.members.Write(encode(name))
+	o.members.Write(schedule.JSON(name))
 	o.members.WriteByte(':')
 	o.members.WriteString(json)
 }

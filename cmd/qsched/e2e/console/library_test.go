@@ -46,7 +46,7 @@ func library(b *browser, api *e2e.Client, _ *e2e.Node) {
 
 	b.visit("/calendars/new")
 	b.fill("name", "new")
-	b.fill("dates", "2091-12-25\t2091/12/26,")
+	b.fill("dates", "December 25, 2091\n2091/12/26,")
 	b.upload("ical", "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nBEGIN:VEVENT\r\nUID:1\r\nDTSTART;VALUE=DATE:20910101\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n")
 	b.save("with 3 dates")
 	b.click("tbody a")

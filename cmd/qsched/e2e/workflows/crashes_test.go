@@ -115,7 +115,7 @@ func TestTenThousandWaitingWorkflowsHoldNoWorker(t *testing.T) {
 	t.Parallel()
 	const schedules, runsOfEach = 200, 50
 	s := start(t, cluster(t).With(e2e.Settings{"LOG_LEVEL": "warn"}))
-	name := s.Get(s.schedule("\nsteps: [{wait: 1h}]", nil)).Text("workflowName")
+	name := s.Get(s.schedule("\nsteps: [{wait: 1h}]", e2e.Object{"timeoutSeconds": 7200})).Text("workflowName")
 	var paths []string
 	for range schedules {
 		paths = append(paths, s.Create(e2e.Object{

@@ -259,7 +259,7 @@ func limits(s site) {
 }
 
 func stops(s site) {
-	s.run("\nsteps: [{wait: 1h}]", e2e.Object{"timeoutSeconds": 1}, schedule.TimedOut)
+	s.run("\nsteps: [{wait: until 2999-01-01}]", e2e.Object{"timeoutSeconds": 1}, schedule.TimedOut)
 	s.run("\ntimeout: 300ms\nsteps: [{wait: 1h}]", e2e.Object{"maxRetries": 3}, schedule.TimedOut)
 	s.run("\nsteps: [{sql: SELECT pg_sleep(600), dataSource: db, timeout: 300ms}]", nil, schedule.TimedOut)
 
