@@ -12,7 +12,6 @@ const (
 	rowGroupBytes = 48 << 20
 	// openPagesBytes is shared by the columns' unfinished pages.
 	openPagesBytes = 4 << 20
-	longValueBytes = 1 << 10
 )
 
 var parquetCodec = &zstd.Codec{Level: zstd.SpeedFastest}
@@ -48,33 +47,4 @@ func writeParquet(w io.Writer, p page) error {
 		return err
 	}
 	return file.Close()
-}
-
-// surveyedColumn is how a column is written, once its values have been seen.
-type surveyedColumn struct {
-	parquetColumn
-	long bool
-}
-
-// surveyColumns reads the rows once beforehand, since a column has one type throughout
-// the file: a single value that its own type cannot hold exactly makes it text.
-func surveyColumns(p page) ([]surveyedColumn, error) {
-	columns := make([]surveyedColumn, len(p.Columns()))
-	for i, t := range typesOf(p.Columns()) {
-		columns[i].parquetColumn = parquetColumnFor(t)
-	}
-	err := p.eachRow(func(row []value) error {
-		for i, v := range row {
-			column := &columns[i]
-			column.long = column.long || len(v) > longValueBytes
-			if v.isNull() || column.node == parquetText.node {
-				continue
-			}
-			if _, exact := column.convert(v); !exact {
-				column.parquetColumn = parquetText
-			}
-		}
-		return nil
-	})
-	return columns, err
 }
