@@ -104,7 +104,9 @@ func (sqliteDialect) faultOf(err error) fault {
 	}
 	const primaryCode = 0xff
 	switch refusal.Code() & primaryCode {
-	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN:
+	case sqlite3.SQLITE_FULL:
+		return diskFull
+	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN:
 		return unreachable
 	}
 	return otherFault

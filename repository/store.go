@@ -69,6 +69,7 @@ const (
 	unreachable
 	duplicateKey
 	brokenReference
+	diskFull
 )
 
 // Close closes the connections.
@@ -206,6 +207,8 @@ func (s *Store) explain(ctx context.Context, err error) error {
 		return nil
 	case errors.Is(ctx.Err(), context.Canceled): // the driver calls this a bad connection
 		return ctx.Err()
+	case s.faultOf(err) == diskFull:
+		return &schedule.Error{Code: schedule.Unavailable, Message: "the state database's disk is full; its operator must free some space", Cause: err}
 	case s.faultOf(err) == unreachable || errors.Is(err, context.DeadlineExceeded):
 		// A failover may have lost revisions, whose numbers will be used again.
 		s.definitions.clear()

@@ -25,7 +25,8 @@ type Tenant struct {
 // MayMail reports whether the tenant may send mail to a bare address.
 func (t Tenant) MayMail(address string) bool {
 	domain := address[strings.LastIndexByte(address, '@')+1:]
-	return len(t.MailDomains) == 0 || slices.Contains(t.MailDomains, strings.ToLower(domain))
+	// Lowering would turn İ into i, and so pass another domain.
+	return len(t.MailDomains) == 0 || slices.ContainsFunc(t.MailDomains, func(allowed string) bool { return strings.EqualFold(allowed, domain) })
 }
 
 // Amounts measures the things that have a quota.
