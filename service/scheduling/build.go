@@ -96,6 +96,9 @@ func (b *builder) definition(draft *Draft, owner schedule.User) (*schedule.Defin
 		d.Statement = b.workflowStatement(draft, table.Zone)
 	}
 	d.Policy = b.policy(draft, d.Statement)
+	if d.Statement.Workflow != nil {
+		b.checkWaits(d.Policy)
+	}
 	d.Results = schedule.ResultPolicy{
 		Store:         input.Or(draft.StoreResults, true),
 		RetentionDays: input.Within(&b.bad, "resultRetentionDays", draft.ResultRetentionDays, 30, 1, 36500),

@@ -42,6 +42,14 @@ func (b *builder) workflowStatement(draft *Draft, zone *time.Location) schedule.
 	return s
 }
 
+// checkWaits refuses a schedule whose every run would time out. A wait keeps its end across retries, so those count too.
+func (b *builder) checkWaits(policy schedule.Policy) {
+	if wait := b.chosen.definition.LeastWait(); wait >= policy.LongestRun() && !b.bad.Has("timeoutSeconds", "maxRetries", "retryDelaySeconds", "retryBackoff") {
+		b.bad.Addf("timeoutSeconds", "the workflow waits for %s, and a run is stopped after %s, retries included; raise this above the wait, or shorten that",
+			input.FormatDuration(wait), input.FormatDuration(policy.LongestRun()))
+	}
+}
+
 // given says whether a draft has a field.
 type given struct {
 	field string
