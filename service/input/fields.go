@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"qsched/service/input/pasted"
 	"qsched/service/recurrence"
 	"qsched/service/schedule"
 )
@@ -63,7 +64,7 @@ func Or[T any](given *T, fallback T) T {
 
 // Text returns text of bounded length, without blanks at its ends. It may run to several lines.
 func Text(bad *schedule.FieldErrors, field, text string, longest int) string {
-	text = strings.TrimSpace(text)
+	text = strings.TrimFunc(text, pasted.IsBlank)
 	if length := utf8.RuneCountInString(text); length > longest {
 		bad.Addf(field, "it has %d characters, and the most is %d; shorten it", length, longest)
 	} else if strings.ContainsRune(text, 0) || !utf8.ValidString(text) {

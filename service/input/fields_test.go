@@ -35,7 +35,7 @@ func TestChoice(t *testing.T) {
 
 func TestLine(t *testing.T) {
 	check(t, func(bad *schedule.FieldErrors, text string) string { return Line(bad, "field", text, 3) },
-		map[string]string{"\t日本語\r\n": "日本語", "four": blamed, "a\nb": blamed, "a\x00": blamed, "\xff": blamed})
+		map[string]string{"\t日本語\r\n": "日本語", "\uFEFFabc\u200b": "abc", "four": blamed, "a\nb": blamed, "a\x00": blamed, "\xff": blamed})
 }
 
 func TestEndTime(t *testing.T) {

@@ -26,6 +26,10 @@ func (s *Service) setSourceURL(bad *schedule.FieldErrors, source *schedule.Sourc
 	if given == source.ShownURL {
 		return
 	}
+	if spillsPassword(address) {
+		bad.Addf("url", "it has an @ after its host; in a password, write / as %%2F, ? as %%3F and # as %%23, and elsewhere write @ as %%40")
+		return
+	}
 	scope := string(source.Tenant)
 	stored, _ := s.Box.Open(scope, source.SealedURL)
 	if !restoreSecrets(address, stored) {
@@ -33,6 +37,12 @@ func (s *Service) setSourceURL(bad *schedule.FieldErrors, source *schedule.Sourc
 	}
 	source.Trusted = caller.Role >= schedule.Operator || source.Trusted && address.String() == stored
 	source.SealedURL, source.ShownURL = s.Box.Seal(scope, address.String()), redact(*address)
+}
+
+// spillsPassword finds a password that a /, ? or # has cut short. The rest of it would not be redacted.
+func spillsPassword(address *url.URL) bool {
+	firstOption, _, _ := strings.Cut(address.RawQuery, "=")
+	return strings.Contains(address.EscapedPath()+firstOption+address.Fragment, "@")
 }
 
 // patchesOnlyURL tells an operator's approval of an unchanged URL from an edit that merely carries it along.

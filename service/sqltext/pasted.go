@@ -5,12 +5,12 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"qsched/service/input/pasted"
 )
 
 // isOddBlank finds the blanks that come with SQL from a web page or a chat, which some engines refuse and others take for letters.
-func isOddBlank(r rune) bool {
-	return r >= utf8.RuneSelf && (unicode.IsSpace(r) || r == '\u200b' || r == '\u2060' || r == '\ufeff')
-}
+func isOddBlank(r rune) bool { return r >= utf8.RuneSelf && pasted.IsBlank(r) }
 
 // lexPlainly is lex, with a space in place of each odd blank that is outside strings, quoted names and comments.
 func lexPlainly(dialect Dialect, sql string) (*code, error) {

@@ -32,9 +32,14 @@ func typed(r rune) rune {
 	}
 }
 
+// IsBlank reports whether a character is white space, or a space of no width.
+func IsBlank(r rune) bool {
+	return unicode.IsSpace(r) || r == '\u200b' || r == '\u2060' || r == '\ufeff'
+}
+
 // Unquote removes the blanks at the ends of text, and one pair of quotes that is round all of it.
 func Unquote(text string) string {
-	text = strings.TrimSpace(text)
+	text = strings.TrimFunc(text, IsBlank)
 	for _, quote := range []string{`"`, "'", "`"} {
 		if rest, opens := strings.CutPrefix(text, quote); opens {
 			if inside, after, closes := strings.Cut(rest, quote); closes && after == "" {
