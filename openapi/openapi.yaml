@@ -1448,7 +1448,7 @@ components:
         anyInput: {type: boolean, default: false, description: Takes parameters that `inputs` does not list.}
         timeout: {type: string, description: "For the whole run, waits included.", example: 6h}
         steps: &steps {type: array, minItems: 1, items: {$ref: "#/components/schemas/Step"}}
-        outputs: {type: object, additionalProperties: *anyValue}
+        outputs: {nullable: true, description: "An object of values. A workflow from Conductor may have one `{{…}}` in its place."}
         id: *ownId
         owner: *creator
         version: *revision

@@ -100,7 +100,7 @@ func (s *Service) Tenant(ctx context.Context, caller schedule.Caller, id schedul
 var mailDomain = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN-]{1,63}(\.[\pL\pN-]{1,63})*$`) })
 
 // SetTenant replaces any tenant's settings.
-func (s *Service) SetTenant(ctx context.Context, caller schedule.Caller, id schedule.TenantID, body []byte, when ...Precondition) (view TenantView, err error) {
+func (s *Service) SetTenant(ctx context.Context, caller schedule.Caller, id schedule.TenantID, body []byte, when Precondition) (view TenantView, err error) {
 	var draft TenantDraft
 	var bad schedule.FieldErrors
 	if err := cmp.Or(caller.Require(schedule.Operator), input.Decode[TenantFacts](body, &draft, &bad)); err != nil {
@@ -128,8 +128,11 @@ func (s *Service) SetTenant(ctx context.Context, caller schedule.Caller, id sche
 	defer s.Signals.Send(schedule.RunsReady) // its suspension may have been lifted
 	// It takes no turn, so that a tenant that has used them all can still be suspended.
 	err = s.Store.Atomically(ctx, func(tx schedule.Store) error {
+		if err := tx.HoldTenant(ctx, id); err != nil {
+			return err
+		}
 		present, err := s.within(tx).Tenant(ctx, caller, id)
-		if err := cmp.Or(err, append(when, Precondition{})[0].checkTag(present.Tag())); err != nil {
+		if err := cmp.Or(err, when.checkTag(present.Tag())); err != nil {
 			return err
 		}
 		if err := tx.SaveTenant(ctx, tenant); err != nil {

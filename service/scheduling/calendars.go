@@ -87,14 +87,17 @@ func (c *change) mayChangeDates(calendar *schedule.Calendar) error {
 }
 
 // DeleteCalendar removes a calendar that no schedule uses.
-func (s *Service) DeleteCalendar(ctx context.Context, caller schedule.Caller, name string, when ...Precondition) error {
-	return s.changeCalendar(ctx, caller, name, append(when, Precondition{})[0], func(c *change, _ *schedule.Calendar) error {
+func (s *Service) DeleteCalendar(ctx context.Context, caller schedule.Caller, name string, when Precondition) error {
+	return s.changeCalendar(ctx, caller, name, when, func(c *change, _ *schedule.Calendar) error {
 		return c.tx.DeleteCalendar(ctx, caller.Tenant, name)
 	})
 }
 
 func (s *Service) changeCalendar(ctx context.Context, caller schedule.Caller, name string, when Precondition, decide func(*change, *schedule.Calendar) error) error {
 	return s.change(ctx, caller, schedule.Editor, func(c *change) error {
+		if err := c.tx.HoldCalendar(ctx, caller.Tenant, name); err != nil {
+			return err
+		}
 		calendar, err := s.within(c.tx).calendarNamed(ctx, caller.Tenant, name)
 		if err != nil {
 			return err

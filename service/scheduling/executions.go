@@ -159,8 +159,8 @@ func readWait(bad *schedule.FieldErrors, text string) time.Duration {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}
-	wait, err := time.ParseDuration(cmp.Or(text, "0"))
-	if err != nil || wait < 0 || wait > MaxWait {
+	wait, err := input.ParseDuration(cmp.Or(text, "0"), MaxWait)
+	if err != nil {
 		bad.Addf("wait", "it must be a duration of at most 10m, such as 30s, not %q", input.Excerpt(text))
 	}
 	return wait

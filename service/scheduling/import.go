@@ -37,6 +37,7 @@ type ImportPlan struct {
 	// released are to be taken out of their sets.
 	released []schedule.Member
 	report   ImportReport
+	batches  int
 }
 
 // planner makes a plan, blaming every field that is wrong. Its change only reads, and sees the shelves as planned.
@@ -66,7 +67,7 @@ func (s *Service) PlanImport(ctx context.Context, caller schedule.Caller, docume
 		return nil, err
 	}
 	lists, err := manifest.Split(document)
-	if err != nil {
+	if collectAfterReading(document); err != nil {
 		return nil, err
 	}
 	p := &planner{unlisted: map[schedule.Member]bool{}, parsed: map[uuid.UUID]parsedSQL{}, chosen: map[chosenKey]*chosenWorkflow{}, ImportPlan: &ImportPlan{

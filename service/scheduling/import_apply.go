@@ -73,6 +73,7 @@ func inBatches[T any](a *applier, items []T, decide func(*change, []T) error) er
 			return err
 		}
 		c.Shed()
+		a.endBatch()
 	}
 	return nil
 }

@@ -128,7 +128,12 @@ func (calendarKind) Users(c *change, calendar *schedule.Calendar) schedules {
 	}, func(s *schedule.Schedule) string { return s.Name })
 }
 
-func (calendarKind) Lock(c *change, calendar *schedule.Calendar, _ bool) (*schedule.Calendar, error) {
+func (calendarKind) Lock(c *change, calendar *schedule.Calendar, toChange bool) (*schedule.Calendar, error) {
+	if toChange {
+		if err := c.tx.HoldCalendar(c.ctx, calendar.Tenant, calendar.Name); err != nil {
+			return nil, err
+		}
+	}
 	return c.tx.Calendar(c.ctx, calendar.Tenant, calendar.Name)
 }
 

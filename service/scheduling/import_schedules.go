@@ -60,6 +60,7 @@ func (p *planner) planSchedules(lists manifest.Lists) {
 		if batch = append(batch, listed); len(batch) == importBatch {
 			p.planBatch(batch)
 			batch = batch[:0]
+			p.endBatch()
 		}
 	}
 	p.planBatch(batch)

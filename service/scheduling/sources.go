@@ -81,6 +81,9 @@ func (s *Service) EditSource(ctx context.Context, caller schedule.Caller, name s
 
 func (s *Service) changeSource(ctx context.Context, caller schedule.Caller, name string, when Precondition, decide func(*change, *schedule.Source) error) error {
 	return s.change(ctx, caller, schedule.Admin, func(c *change) error {
+		if err := c.tx.HoldSource(ctx, caller.Tenant, schedule.SourceName(name)); err != nil {
+			return err
+		}
 		source, err := s.within(c.tx).sourceNamed(ctx, caller.Tenant, name)
 		if err != nil {
 			return err
@@ -141,8 +144,8 @@ func (s *Service) Sources(ctx context.Context, caller schedule.Caller, paging Pa
 }
 
 // DeleteSource removes a data source that no schedule or workflow uses.
-func (s *Service) DeleteSource(ctx context.Context, caller schedule.Caller, name string, when ...Precondition) error {
-	return s.changeSource(ctx, caller, name, append(when, Precondition{})[0], func(c *change, source *schedule.Source) error {
+func (s *Service) DeleteSource(ctx context.Context, caller schedule.Caller, name string, when Precondition) error {
+	return s.changeSource(ctx, caller, name, when, func(c *change, source *schedule.Source) error {
 		// Deleting comes first, as it waits for any workflow that is being saved with the source.
 		if err := c.tx.DeleteSource(ctx, source.Tenant, source.Name); err != nil {
 			return err
