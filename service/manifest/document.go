@@ -35,7 +35,7 @@ func ToJSON(document []byte) ([]byte, error) {
 	}
 	if countMarks(text) > maxMarks {
 		return nil, schedule.Errorf(schedule.TooLarge,
-			"the YAML has over %d colons, commas, dashes and brackets, the limit; send it as JSON, as qsched apply does", maxMarks)
+			"the YAML has over %d colons, commas, dashes and brackets (a comma counts as three), the limit; send it as JSON, as qsched apply does", maxMarks)
 	}
 	converted, err := convertOne(text)
 	if err != nil {
@@ -45,8 +45,9 @@ func ToJSON(document []byte) ([]byte, error) {
 }
 
 // countMarks counts the characters without which YAML cannot start another value.
+// A comma counts three times, as the parser may hold all the tokens of a list in brackets as well as its values.
 func countMarks(text []byte) (count int) {
-	for _, mark := range []byte(":,-?[{") {
+	for _, mark := range []byte(":-?[{,,,") {
 		count += bytes.Count(text, []byte{mark})
 	}
 	return count

@@ -70,7 +70,7 @@ func TestToJSONRefusesWithLineAndMend(t *testing.T) {
 		{"a: " + strings.Repeat("[", 100_000), "depth"},
 		{bomb("x", "[%s]"), "aliases make the document far larger"},
 		{bomb("{}", "{<<: [%s]}"), "aliases make the document far larger"},
-		{"[" + strings.Repeat("a,", maxMarks) + "]", "send it as JSON"},
+		{"[" + strings.Repeat("a,", maxMarks/3+1) + "]", "send it as JSON"},
 	} {
 		if _, err := ToJSON([]byte(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.40q: got %v, want %q", c[0], err, c[1])
