@@ -1,0 +1,2 @@
+// Package cluster tests real nodes behind PgBouncer, and on each kind of Redis.
+package cluster
