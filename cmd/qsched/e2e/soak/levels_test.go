@@ -39,20 +39,19 @@ func (g gauge) String() string { return g.node + " " + g.name }
 
 type (
 	sample map[gauge]float64
-	// levels are samples at even times.
-	levels []sample
+	// levels are the samples of each period. The first is the warm-up.
+	levels [periods][]sample
 )
 
-// A soak's samples fall into periods, of which the first is the warm-up.
 const samples, periods = 100, 5
 
 func (l levels) gauges() []gauge {
-	return slices.SortedFunc(maps.Keys(l[0]), func(a, b gauge) int { return cmp.Compare(a.String(), b.String()) })
+	return slices.SortedFunc(maps.Keys(l[0][0]), func(a, b gauge) int { return cmp.Compare(a.String(), b.String()) })
 }
 
 // floors are the lowest value of each period. A leak raises them, and work that is under way does not.
 func (l levels) floors(g gauge) (floors []float64) {
-	for period := range slices.Chunk(l, len(l)/periods) {
+	for _, period := range l {
 		floors = append(floors, slices.MinFunc(period, func(a, b sample) int { return cmp.Compare(a[g], b[g]) })[g])
 	}
 	return floors
@@ -100,7 +99,8 @@ func TestWarmingUpAndBurstsPassForLevel(t *testing.T) {
 	} {
 		var l levels
 		for i := range samples {
-			l = append(l, sample{g: float64(c.at(i))})
+			period := i * periods / samples
+			l[period] = append(l[period], sample{g: float64(c.at(i))})
 		}
 		if got := l.rises(); len(got) != c.rises {
 			t.Errorf("%s: got the rises %v in\n%v", name, got, l)
@@ -115,7 +115,7 @@ func TestEveryGaugeShowsALeak(t *testing.T) {
 	header := n.As(t, "acme", "analyst", schedule.Editor).Header
 	part := strings.Repeat(" ", 1500_000)
 	var l levels
-	for range periods {
+	for period := range periods {
 		for range 15 {
 			conn, err := net.Dial("tcp", n.Settings["LISTEN"])
 			must(t, err)
@@ -128,7 +128,7 @@ func TestEveryGaugeShowsALeak(t *testing.T) {
 			connectPostgres(t, n.Settings["DATABASE_URL"])
 			connectRedis(t, n.Settings["REDIS_URL"])
 		}
-		l = append(l, c.sample(t))
+		l[period] = []sample{c.sample(t)}
 	}
 	if rises := l.rises(); len(rises) != len(l.gauges()) {
 		t.Errorf("only %v rose, of\n%v", rises, l)

@@ -41,13 +41,7 @@ func TestSoak(t *testing.T) {
 	defer users.Wait()
 	var levels levels
 	if *soak > 0 {
-		for i := range samples {
-			time.Sleep(time.Until(start.Add(length * time.Duration(i) / samples)))
-			levels = append(levels, c.sample(t))
-			if (i+1)%(samples/periods) == 0 {
-				c.saveProfiles(t, len(levels)*periods/samples)
-			}
-		}
+		levels = c.watch(t, start, length)
 	}
 	users.Wait()
 
@@ -58,6 +52,21 @@ func TestSoak(t *testing.T) {
 			t.Errorf("%v rose from %.0f to %.0f", rise.gauge, rise.from, rise.to)
 		}
 	}
+}
+
+// watch goes by the clock: on a slow machine it takes fewer samples, and none when the work has stopped.
+func (c *cluster) watch(t *testing.T, start time.Time, length time.Duration) (l levels) {
+	ticks := time.Tick(length / samples)
+	for period := range periods {
+		for end := start.Add(length / periods * time.Duration(period+1)); time.Now().Before(end); <-ticks {
+			l[period] = append(l[period], c.sample(t))
+		}
+		if len(l[period]) == 0 {
+			t.Fatalf("the machine was too slow to take a sample in period %d", period+1)
+		}
+		c.saveProfiles(t, period+1)
+	}
+	return l
 }
 
 func must(t *testing.T, err error) {
