@@ -111,28 +111,22 @@ func (e *Engine) connect(ctx context.Context, query schedule.Query) (*lease, *wi
 	for ctx.Err() == nil {
 		lease, err := e.pool.acquire(ctx, query.Tenant, e.suspects.Contains(query.Execution))
 		if err != nil {
-			return nil, nil, e.unreachable(ctx, query.Tenant, err)
+			return nil, nil, e.unreachable(ctx, query.Tenant, err, nil)
 		}
 		conn, err := lease.process.dial(ctx)
 		if err == nil {
 			return lease, conn, nil
 		}
 		e.pool.release(lease)
+		if !lease.process.hasExited() {
+			return nil, nil, e.unreachable(ctx, query.Tenant, err, nil)
+		}
 		// A process that served until a moment ago is simply replaced.
-		if !lease.process.hasExited() || !lease.process.served.Load() {
-			return nil, nil, e.unreachable(ctx, query.Tenant, err)
+		if !lease.process.served.Load() {
+			return nil, nil, e.unreachable(ctx, query.Tenant, err, lease.process.stderr)
 		}
 	}
 	return nil, nil, stopped()
-}
-
-func (e *Engine) unreachable(ctx context.Context, tenant schedule.TenantID, cause error) *schedule.Failure {
-	if ctx.Err() != nil {
-		return stopped()
-	}
-	e.config.Logger.Error("could not open a DuckDB database", "tenant", tenant, "error", cause)
-	return schedule.Failuref(schedule.Unreachable, schedule.CodeUnreachable,
-		"the DuckDB database could not be opened; the server's log says why")
 }
 
 // explainLoss says why a statement's process did not answer, once that process is gone.

@@ -68,8 +68,11 @@ func (db *database) classify(text string) *wire.Error {
 		failure.Message, _, _ = strings.Cut(failure.Message, "\n")
 		failure.Kind, failure.Fatal = schedule.Transient, e.Type == "FATAL"
 	case failure.Code == codeTransaction, // a conflict with another write
-		e.Type == "IO" && (says("No space left") || says("Too many open files") || says("Input/output error")):
+		e.Type == "IO" && (wire.SaysDiskIsFull.MatchString(e.Message) || says("Too many open files") || says("Input/output error")):
 		failure.Kind = schedule.Transient
+	}
+	if failure.Kind == schedule.Transient && wire.SaysDiskIsFull.MatchString(e.Message) {
+		failure.Message = "DuckDB could not write, as " + wire.DiskIsFull
 	}
 	return failure
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -18,6 +19,7 @@ import (
 
 	"qsched/executor/duckdb/internal/turnstile"
 	"qsched/executor/duckdb/internal/wire"
+	"qsched/service/durable"
 )
 
 // SpillFactor bounds a tenant's temporary files, as a multiple of its memory.
@@ -71,10 +73,33 @@ func openDatabase(settings wire.Settings) (*database, error) {
 		return nil, err
 	}
 	defer leave()
-	if err := db.open(filepath.Join(dir, catalog+".duckdb"), spill, settings.MemoryBytes); err != nil {
+	path := filepath.Join(dir, catalog+".duckdb")
+	if _, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		err = db.create(path, spill, settings.MemoryBytes)
+	}
+	if err == nil {
+		err = db.open(path, spill, settings.MemoryBytes)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return db, db.confine(files)
+}
+
+// create puts a new database in place whole. DuckDB would never open one that a full disk or a crash had cut short.
+func (db *database) create(path, spill string, memory int64) error {
+	draft := filepath.Join(filepath.Dir(path), "draft.duckdb")
+	if err := os.RemoveAll(draft); err != nil {
+		return err
+	}
+	if err := db.open(draft, spill, memory); err != nil {
+		return err
+	}
+	capi.Close(&db.handle)
+	if err := os.Rename(draft, path); err != nil {
+		return err
+	}
+	return durable.SyncDir(filepath.Dir(path))
 }
 
 // open passes the options that must hold while the write-ahead log is replayed.

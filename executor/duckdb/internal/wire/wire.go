@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"slices"
 	"time"
 
@@ -34,6 +35,12 @@ const (
 	// BatchBytes is the size at which a Rows frame is full.
 	BatchBytes = 64 << 10
 )
+
+// SaysDiskIsFull matches the system's words for a write that found no space.
+var SaysDiskIsFull = regexp.MustCompile(`(?i)no space left|quota exceeded`)
+
+// DiskIsFull is what a tenant is then told.
+const DiskIsFull = "the disk is full; its operator must free some space"
 
 // Settings are fixed for the life of a process.
 type Settings struct {
