@@ -136,7 +136,7 @@ func variableOf(flag string) string {
 // readEnvironment sets each flag that was not given from its variable, and reports every bad one at once.
 func readEnvironment(f *pflag.FlagSet) (err error) {
 	f.VisitAll(func(flag *pflag.Flag) {
-		if value := strings.TrimSpace(os.Getenv(variableOf(flag.Name))); value != "" && !flag.Changed {
+		if value := settingIn(variableOf(flag.Name)); value != "" && !flag.Changed {
 			err = errors.Join(err, blame(variableOf(flag.Name), flag.Value.Set(value)))
 		}
 	})
@@ -148,7 +148,7 @@ func warnOfUnknownVariables(f *pflag.FlagSet, logger *slog.Logger) {
 	known := []string{"QSCHED_URL", "QSCHED_TOKEN", "QSCHED_TENANT"}
 	f.VisitAll(func(flag *pflag.Flag) { known = append(known, variableOf(flag.Name)) })
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "QSCHED_") && !slices.Contains(known, name) {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(strings.ToUpper(name), "QSCHED_") && !slices.Contains(known, name) {
 			logger.Warn(name + " is not a setting" + input.DidYouMean(name, known))
 		}
 	}
