@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -126,7 +125,7 @@ func (c *call) searchSchedules() error {
 func (c *call) find(name string) (scheduling.ScheduleView, error) {
 	hits, err := c.Searches.Schedules(c.ctx, c.caller, schedule.WorkflowScheduleSearch{Window: schedule.Window{Size: 1}, Name: name})
 	if err != nil || name == "" || len(hits.Items) == 0 {
-		return scheduling.ScheduleView{}, cmp.Or(err, schedule.Errorf(schedule.NotFound, "there is no schedule named %q that runs a workflow", input.Excerpt(name)))
+		return scheduling.ScheduleView{}, cmp.Or(err, scheduling.NoWorkflowSchedule(name))
 	}
 	return hits.Items[0], nil
 }
@@ -147,33 +146,28 @@ func (c *call) deleteSchedule() error {
 	return err
 }
 
-func (c *call) pause(view scheduling.ScheduleView) error {
-	reason := schedule.JSON(map[string]string{"reason": c.http.Query("reason")})
-	_, err := c.Service.SetStatus(c.ctx, c.caller, view.ID, scheduling.Pause, scheduling.Precondition{}, reason)
-	return err
-}
-
-func (c *call) resume(view scheduling.ScheduleView) error {
-	_, err := c.Service.SetStatus(c.ctx, c.caller, view.ID, scheduling.Resume, scheduling.Precondition{}, nil)
-	if err == nil && !view.Status.Halted() {
-		return schedule.Errorf(schedule.NotFound, "the schedule %q is not paused", view.Name)
+// setStatus returns each name's refusal, or nil.
+func (c *call) setStatus(action scheduling.Action, names ...string) ([]error, error) {
+	var reason string
+	if action == scheduling.Pause {
+		reason = c.http.Query("reason")
 	}
-	return err
-}
-
-type action func(*call, scheduling.ScheduleView) error
-
-func (c *call) act(name string, act action) error {
-	view, err := c.find(name)
-	if err != nil {
-		return err
+	changes, err := c.Service.SetStatusByName(c.ctx, c.caller, names, action, reason)
+	refusals := make([]error, len(changes))
+	for i, change := range changes {
+		if refusals[i] = change.Refusal; change.Refusal == nil && action == scheduling.Resume && !change.Was.Halted() {
+			refusals[i] = schedule.Errorf(schedule.NotFound, "the schedule %q is not paused", names[i])
+		}
 	}
-	return act(c, view)
+	return refusals, err
 }
 
 // one acts on the schedule that the path names.
-func one(act action) handler {
-	return func(c *call) error { return c.act(c.http.Param("name"), act) }
+func one(action scheduling.Action) handler {
+	return func(c *call) error {
+		refusals, err := c.setStatus(action, c.http.Param("name"))
+		return cmp.Or(err, cmp.Or(refusals...))
+	}
 }
 
 const maxBulk = 1000
@@ -184,7 +178,7 @@ type bulkResult struct {
 }
 
 // each acts on the schedules that the body names.
-func each(act action) handler {
+func each(action scheduling.Action) handler {
 	return func(c *call) error {
 		body, err := c.body()
 		if err := cmp.Or(err, c.caller.Require(schedule.Editor)); err != nil {
@@ -194,18 +188,19 @@ func each(act action) handler {
 		if json.Unmarshal(body, &names) != nil || len(names) == 0 || len(names) > maxBulk {
 			return schedule.Errorf(schedule.Invalid, "the body must be a JSON list of 1 to %d names", maxBulk)
 		}
-		result := bulkResult{Done: []string{}, Errors: map[string]string{}}
-		for _, name := range names {
-			if slices.Contains(result.Done, name) {
-				continue
+		refusals, err := c.setStatus(action, names...)
+		result, told := bulkResult{Done: []string{}, Errors: map[string]string{}}, map[string]bool{}
+		for i, refusal := range refusals {
+			switch {
+			case told[names[i]]:
+			case refusal != nil:
+				result.Errors[names[i]] = c.fitToShow(refusal).Message
+			default:
+				result.Done = append(result.Done, names[i])
 			}
-			if err := c.act(name, act); err != nil {
-				result.Errors[name] = c.fitToShow(err).Message
-			} else {
-				result.Done = append(result.Done, name)
-			}
+			told[names[i]] = true
 		}
-		return c.reply(result, nil)
+		return c.reply(result, err)
 	}
 }
 
