@@ -3,6 +3,7 @@ package workflow
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"net"
 	"strings"
@@ -13,6 +14,24 @@ import (
 	"qsched/service/schedule"
 )
 
+// withString changes the nth string of a document, from 1, as changing its bytes seldom leaves JSON.
+// Text that is JSON goes in as it is, and text after a + is added to the string.
+func withString(document []byte, n int, text string) []byte {
+	changed, _ := RewriteStrings(string(document), func(old string) (string, error) {
+		switch n--; {
+		case n != 0:
+			return string(schedule.JSON(old)), nil
+		case json.Valid([]byte(text)):
+			return text, nil
+		case strings.HasPrefix(text, "+"):
+			return string(schedule.JSON(old + text[1:])), nil
+		default:
+			return string(schedule.JSON(text)), nil
+		}
+	})
+	return []byte(changed)
+}
+
 // A definition that is accepted can be stored, sent back as it is read, and run.
 func FuzzRead(f *testing.F) {
 	for _, steps := range []string{
@@ -22,9 +41,18 @@ func FuzzRead(f *testing.F) {
 		`{"parallel": [{"wait": "0s"}, [{"http": "http://example.com", "secretHeaders": {"K": "v"}, "timeout": "1s"}]]}`,
 		`{"repeat": [{"script": "1", "if": "tick > 0"}], "while": "false", "every": "1m"}`,
 	} {
-		f.Add([]byte(`{"inputs": {"a": "{{tick}}"}, "timeout": "1h", "steps": [` + steps + `], "outputs": {"n": "{{a.length()?}}"}}`))
+		body := []byte(`{"inputs": {"a": "{{tick}}"}, "timeout": "1h", "steps": [` + steps + `], "outputs": {"n": "{{a.length()?}}"}}`)
+		for which := range uint8(10) {
+			for _, text := range []string{"", " ", "null", "0", "[]", "{}", "+ ", "+{{a}}", `+{{"{{"}}`} {
+				f.Add(body, which, text)
+			}
+		}
 	}
-	f.Fuzz(func(t *testing.T, body []byte) {
+	f.Fuzz(func(t *testing.T, body []byte, which uint8, text string) {
+		if !json.Valid(body) {
+			return
+		}
+		body = withString(body, int(which%16), text)
 		var draft Draft
 		var bad schedule.FieldErrors
 		if input.Decode[input.Nothing](body, &draft, &bad) != nil || len(bad) > 0 {
