@@ -124,6 +124,8 @@ func (c *converter) members(mapping *yaml.Node, depth int) ([]member, error) {
 			return nil, faultAt(key, "a key must be text; put a value that starts with {{ in quotes")
 		case key.Style == 0 && strings.HasPrefix(key.Value, noBreakSpace):
 			return nil, faultAt(key, "it is indented with no-break spaces, as text from a web page is; replace them with spaces")
+		case key.Style == 0 && strings.HasPrefix(key.Value, "// "):
+			return nil, faultAt(key, notAComment)
 		case key.Value == "<<" && key.Style == 0:
 			merged, err := c.merged(pair[1], depth+1)
 			if err != nil {

@@ -90,6 +90,9 @@ func decodeText(file []byte) ([]byte, error) {
 
 // parseYAML leaves out the documents that are empty.
 func parseYAML(text []byte) (documents []*yaml.Node, err error) {
+	if bytes.HasPrefix(text, []byte("//")) {
+		return nil, &fault{1, notAComment}
+	}
 	loader, err := yaml.NewLoader(bytes.NewReader(text))
 	for err == nil {
 		var document yaml.Node
@@ -114,7 +117,10 @@ var mends = [][2]string{
 	{"tab character", "indent with spaces"},
 }
 
-const noBreakSpace = "\u00a0"
+const (
+	noBreakSpace = "\u00a0"
+	notAComment  = "// does not start a comment in JSON or YAML; remove it, or write #"
+)
 
 func explainSyntax(syntax *yaml.LoadError, in *source) error {
 	message, line := syntax.Message, cmp.Or(syntax.Mark.Line, 1)
@@ -127,6 +133,9 @@ func explainSyntax(syntax *yaml.LoadError, in *source) error {
 func mendFor(message string, line int, in *source) string {
 	if bytes.HasPrefix(in.from(line), []byte("```")) {
 		return "; remove the ``` lines, which are Markdown"
+	}
+	if bytes.HasPrefix(bytes.TrimLeft(in.from(max(1, line-1)), " \t"), []byte("//")) {
+		return "; " + notAComment
 	}
 	// The parser notices a line that it took for a part of a value only on the next.
 	near := in.from(max(1, line-1))
