@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"qsched/service/durable"
 	"qsched/service/schedule"
 )
 
@@ -14,7 +15,10 @@ type Folder string
 
 // Send saves the letter as ID.eml, which only its owner can read. A repeat replaces the file.
 func (f Folder) Send(_ context.Context, letter Letter) (schedule.DeliveryStatus, error) {
-	if err := f.save(letter.ID.String()+".eml", letter.Data); err != nil {
+	switch err := f.save(letter.ID.String()+".eml", letter.Data); {
+	case durable.IsFull(err):
+		return "", &Error{Public: "the mail could not be saved, as the disk is full", Cause: err}
+	case err != nil:
 		return "", &Error{Public: "the mail could not be saved", Cause: err}
 	}
 	return schedule.DeliverySavedLocally, nil
@@ -29,27 +33,6 @@ func (f Folder) save(name string, data []byte) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	// The name is fixed, so the next attempt reuses what a crash left behind.
-	partial := filepath.Join(dir, "."+name+".partial")
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(partial))
-	}
-	if err := os.Rename(partial, filepath.Join(dir, name)); err != nil {
-		return err
-	}
 	// The parent too, as the folder itself may be new.
-	return errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(durable.Replace(filepath.Join(dir, name), durable.Bytes(data)), durable.SyncDir(filepath.Dir(dir)))
 }
