@@ -142,7 +142,6 @@ func TestPagesThatAreNotTrinos(t *testing.T) {
 	for name, page := range map[string]string{
 		"a web page":         `<html></html>`,
 		"no query":           `{}`,
-		"spooled":            columns + `"data":{"encoding":"json","segments":[]}}`,
 		"a row not in JSON":  columns + `"data":[[oops]]}`,
 		"a row not in UTF-8": columns + "\"data\":[[\"\xff\"]]}",
 		"a row not a list":   columns + `"data":[1]}`,

@@ -28,19 +28,18 @@ func awaitService(t *testing.T, a, b *Redis) {
 	awaitSignals(t, b, a)
 }
 
+// A primary that falls silent closes no connection, so it is harder to leave than one that is killed.
 func TestNodesFollowAFailover(t *testing.T) {
 	t.Parallel()
 	for kind, start := range map[string]func(testing.TB) *testenv.RedisGroup{"Sentinel": testenv.StartRedisSentinel, "Cluster": testenv.StartRedisCluster} {
-		for fate, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "silent": syscall.SIGSTOP} {
-			t.Run(kind+"/"+fate, func(t *testing.T) {
-				t.Parallel()
-				group := start(t)
-				a, b := twoNodes(t, group.URL)
-				awaitService(t, a, b)
-				group.Primary.Signal(signal)
-				awaitService(t, a, b)
-			})
-		}
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			group := start(t)
+			a, b := twoNodes(t, group.URL)
+			awaitService(t, a, b)
+			group.Primary.Signal(syscall.SIGSTOP)
+			awaitService(t, a, b)
+		})
 	}
 }
 

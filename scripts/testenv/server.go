@@ -10,6 +10,9 @@ import (
 	"testing"
 )
 
+// startPatience is long enough for a JVM on a busy machine.
+const startPatience = 4 * patience
+
 // Server is a server of one test's own, which the test may crash and restart.
 // It ends with the test, or on Linux with the test's process, however that ends.
 type Server struct {
@@ -81,7 +84,7 @@ func (s *Server) Start() {
 	must(s.t, <-started)
 	s.process, s.exited = process, exited
 
-	Eventually(s.t, s.command[0]+" to start", patience, func() bool {
+	Eventually(s.t, s.command[0]+" to start", startPatience, func() bool {
 		select {
 		case <-exited:
 			s.t.Fatalf("%s ended before it was ready:\n%s", s.command[0], &output)
