@@ -73,8 +73,9 @@ func tryLibrary(t *trial) {
 func tryFollowers(t *trial) {
 	query := t.savedQuery()
 	path := "/saved-queries/" + t.post("/v1/saved-queries", query).json("id").Str
+	t.post("/v1/calendars", e2e.Object{"name": "holidays", "dates": t.dates(30)})()
 	all := repeated(t.size, func(int) e2e.Object {
-		return merged(t.anyCron(), e2e.Object{"name": t.name(), "savedQuery": query["name"], "dataSource": "db"})
+		return merged(t.anyCron(), e2e.Object{"name": t.name(), "savedQuery": query["name"], "dataSource": "db", "calendar": pick(t.inputs, []string{"", "holidays"})})
 	})
 	t.importing(all)()
 	t.time("Edit the saved query that they run", func() attempt {

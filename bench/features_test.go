@@ -45,7 +45,8 @@ var suites = []suite{
 	{"workflow", "steps", 10, 200, tryWorkflow},
 	{"attachment", "rows", 1000, 50_000, tryAttachment},
 	{"mail", "recipients", 5, 100, tryMail},
-	{"webhooks", "webhooks", 1, 10, tryWebhooks},
+	{"webhooks", "webhook", 1, 10, tryWebhooks},
+	{"backup", "schedules", 200, 50_000, tryBackup},
 }
 
 // BenchmarkFeatures times each feature through each interface that has it, at a usual size and at ten times that.
