@@ -137,8 +137,7 @@ func (r *rig) measure(w workload, first time.Time) measurement {
 	last := first.Add(w[len(w)-1])
 	r.b.Logf("a round starts at %s", first.Format(time.TimeOnly))
 	time.Sleep(time.Until(last.Add(20 * time.Millisecond)))
-	r.awaitRecorded(store, first)
-	recorded := time.Now()
+	recorded := r.awaitRecorded(store, first, len(w))
 
 	m := measurement{Elapsed: recorded.Sub(first)}
 	for _, e := range r.executions(first, last) {
@@ -161,19 +160,21 @@ func (r *rig) openConnections() {
 	})
 }
 
-// awaitRecorded returns when the store shows no unfinished run of the round. It polls the store itself, as is done for the peer.
-func (r *rig) awaitRecorded(store *sql.DB, first time.Time) {
+// awaitRecorded returns the time by which the store showed every run of the round as finished. It polls the store itself, as is done for the peer.
+func (r *rig) awaitRecorded(store *sql.DB, first time.Time, runs int) (recorded time.Time) {
 	// An id begins with the millisecond of its making.
 	made := first.Add(-schedule.Lead - time.Second).UnixMilli()
-	unfinished := fmt.Sprintf("%08x-%04x-0000-0000-000000000000", made>>16, made&0xffff)
-	for began := time.Now(); ; {
+	earliest := fmt.Sprintf("%08x-%04x-0000-0000-000000000000", made>>16, made&0xffff)
+	for began, unfinished, finished := time.Now(), earliest, 0; finished < runs; {
 		time.Sleep(max(2*time.Millisecond, time.Since(began)/100)) // asking takes the processor from the work
 		err := store.QueryRow("SELECT id FROM executions WHERE id >= $1 AND finished_at IS NULL ORDER BY id LIMIT 1", unfinished).Scan(&unfinished)
 		if errors.Is(err, sql.ErrNoRows) {
-			return
+			recorded, unfinished = time.Now(), earliest
+			err = store.QueryRow("SELECT count(finished_at) FROM executions WHERE id >= $1", earliest).Scan(&finished)
 		}
 		check(r.b, err)
 	}
+	return recorded
 }
 
 func (r *rig) openStore() *sql.DB {

@@ -30,7 +30,7 @@ var attemptsColumn = newColumn("attempts", self[executionRow], codec[executionRo
 		case len(e.Attempts) == 1 && e.Attempts[0] == plainAttempt(e, e.Attempts[0].Node):
 			return pgtype.Text{String: nodeMark + e.Attempts[0].Node, Valid: true}
 		default:
-			return pgtype.Text{String: string(mustJSON(e.Attempts)), Valid: true}
+			return pgtype.Text{String: string(schedule.JSON(e.Attempts)), Valid: true}
 		}
 	},
 	appendJSON: appendText,

@@ -11,6 +11,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/tidwall/gjson"
+
+	"qsched/service/schedule"
 )
 
 // column ties a SQL column to a field of T, once, for both reading and writing.
@@ -145,19 +147,10 @@ func document[T, V any](name string, field func(*T) *V) column[T] {
 			if reflect.ValueOf(v).Elem().IsZero() {
 				return pgtype.Text{}
 			}
-			return pgtype.Text{String: string(mustJSON(v)), Valid: true}
+			return pgtype.Text{String: string(schedule.JSON(v)), Valid: true}
 		},
 		appendJSON: appendText,
 	})
-}
-
-// mustJSON is for the domain's own types, which always have a JSON form.
-func mustJSON[V any](v V) []byte {
-	encoded, err := json.Marshal(v)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
 }
 
 // instant stores microseconds, and the zero time as NULL.

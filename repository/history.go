@@ -97,7 +97,7 @@ func (h historySearch) parts() (parts []statement) {
 		}
 		if status == schedule.Queued {
 			where = h.inPlace()
-			where.add(isPrepared)
+			where.clauses = slices.Insert(where.clauses, 0, isPrepared) // first, for SQLite to seek by
 			parts = append(parts, h.newest(anyExecution, where))
 		}
 	}

@@ -42,7 +42,8 @@ func (s *Store) countWaiting(ctx context.Context) (census schedule.Census, err e
 		`+count(`queue WHERE stage = 2`, `line`)+`,
 		`+count(`queue WHERE stage = 3`, `lease_until`)+`,
 		`+count(`deliveries WHERE next_attempt_at IS NOT NULL`, `next_attempt_at`)+`,
-		(SELECT min(due_at) FROM schedule_states WHERE due_at IS NOT NULL),
+		(SELECT min(at) FROM (SELECT min(due_at) AS at FROM schedule_states WHERE due_at IS NOT NULL UNION ALL
+			SELECT next_slot FROM schedule_states WHERE id = (SELECT schedule_id FROM executions e WHERE `+isPrepared+` ORDER BY e.id LIMIT 1)) AS firsts),
 		(SELECT min(next_attempt_at) FROM deliveries WHERE next_attempt_at IS NOT NULL)`, nil,
 		func(rows *sql.Rows) error {
 			return rows.Scan(&census.Schedules, &census.Unfinished, &census.Delayed, &census.Ready, &census.Claimed,

@@ -10,9 +10,9 @@ import (
 )
 
 // prepare makes a schedule, and reserves its first slot under the token.
-func (f *fixture) prepare(name string, token uuid.UUID) (s *schedule.Schedule, run *schedule.Run) {
+func (f *fixture) prepare(name string, token uuid.UUID, edits ...option) (s *schedule.Schedule, run *schedule.Run) {
 	f.now = origin
-	s = f.create(acme, name, func(d *schedule.Definition) { d.Statement.Engine = schedule.DuckDB })
+	s = f.create(acme, name, append(edits, func(d *schedule.Definition) { d.Statement.Engine = schedule.Postgres })...)
 	f.now = minutes(1).Add(-time.Second)
 	var made *schedule.Changes
 	f.change(s, func(c *schedule.Changes, s *schedule.Schedule) {
@@ -113,5 +113,24 @@ func TestPreparedRunIsFoundThoughItIsNotInTheQueue(t *testing.T) {
 
 		f.change(s, func(c *schedule.Changes, s *schedule.Schedule) { c.Cancel(s, new(*run), "cancelled") })
 		found("once it has ended", 0)
+	})
+}
+
+func TestRestoreEndsAPreparedWriteWhoseScheduleHasExpired(t *testing.T) {
+	onBothDatabases(t, func(f *fixture) {
+		s, run := f.prepare("load", uuid.New(), func(d *schedule.Definition) { d.Statement.Access, d.Timing.End = schedule.Write, minutes(1) })
+		f.now = minutes(1).Add(time.Millisecond)
+		f.change(s, func(c *schedule.Changes, s *schedule.Schedule) { c.Fire(s, schedule.Allowance{}) })
+		equal(f, "the schedule", f.reread(s).Status, schedule.Expired)
+		f.change(s, func(c *schedule.Changes, s *schedule.Schedule) { c.Restore(s) })
+		equal(f, "the run", must(f.Execution(f.t.Context(), acme, run.ID)).Status, schedule.Unknown)
+	})
+}
+
+func TestCensusSeesTheSlotAfterAPreparedOne(t *testing.T) {
+	onBothDatabases(t, func(f *fixture) {
+		s, _ := f.prepare("frequent", uuid.New(), func(d *schedule.Definition) { d.Timing.IntervalSeconds, d.Timing.Start = 5, minutes(1) })
+		equal(f, "its due time", f.reread(s).DueAt.IsZero(), true)
+		equal(f, "the first slot with no run", must(f.Census(f.t.Context())).FirstSlot.UTC(), minutes(1).Add(5*time.Second))
 	})
 }

@@ -49,6 +49,6 @@ func (s *Store) writeRevisions(ctx context.Context, w *schedule.Writes) error {
 		return s.ifNameTaken(err, "schedule")
 	}
 	return newRevision.insert(ctx, s, "schedule_revisions", mapped(w.Revisions, func(r schedule.Revision) *storedRevision {
-		return &storedRevision{Revision: r, text: string(mustJSON(r.Definition))}
+		return &storedRevision{Revision: r, text: string(schedule.JSON(r.Definition))}
 	}), "")
 }

@@ -79,6 +79,6 @@ func (s *Store) User(ctx context.Context, tenant schedule.TenantID, id schedule.
 func (s *Store) SaveUser(ctx context.Context, tenant schedule.TenantID, user schedule.User) error {
 	_, err := s.exec(ctx, `INSERT INTO users (tenant_id, id, profile) VALUES (?, ?, ?)
 		ON CONFLICT (tenant_id, id) DO UPDATE SET profile = excluded.profile WHERE users.profile <> excluded.profile`,
-		tenant, user.ID, string(mustJSON(user)))
+		tenant, user.ID, string(schedule.JSON(user)))
 	return err
 }

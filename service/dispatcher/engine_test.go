@@ -16,6 +16,8 @@ import (
 type engine struct {
 	// concurrency is that of the default source.
 	concurrency int
+	// connecting is how long a connection takes to open.
+	connecting time.Duration
 
 	mu      sync.Mutex
 	scripts map[string]script
@@ -158,7 +160,7 @@ func (e nodeEngine) Run(ctx context.Context, source *schedule.Source, query sche
 	if failure := e.Ping(ctx, source); failure != nil {
 		return 0, failure
 	}
-	if ctx.Err() != nil {
+	if time.Sleep(e.connecting); ctx.Err() != nil {
 		return 0, schedule.Failuref(schedule.Transient, schedule.CodeStopped, "stopped")
 	}
 	if failure := observer.Sending(); failure != nil {

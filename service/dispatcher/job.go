@@ -26,8 +26,9 @@ type job struct {
 	resultRoom int64
 	// startBy leaves half of the first lease to run. A node that was frozen past it may have lost the claim.
 	startBy time.Time
-	// renewedAt belongs to the lease loop.
+	// renewedAt and leased belong to the lease loop.
 	renewedAt time.Time
+	leased    bool
 	// begun belongs to the record loop. It is set once a start may have been recorded.
 	begun bool
 	// cause is why the attempt was cancelled. It is kept apart, as a second context would cost every run a map.
@@ -51,9 +52,11 @@ func (j *job) deadline(started time.Time) time.Time {
 	return started.Add(j.run.Definition.Policy.Timeout())
 }
 
+func (j *job) isRunning() bool { return j.ctx != nil && j.ctx.Err() == nil }
+
 // stop ends the job's attempt, if it has started.
 func (j *job) stop(cause error) {
-	if j.ctx != nil && j.ctx.Err() == nil {
+	if j.isRunning() {
 		j.cause.Store(&cause)
 		j.cancel()
 	}

@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -21,8 +22,25 @@ func (d *Dispatcher) leaseLoop(ctx context.Context) {
 	loop{name: "leases", every: d.heartbeat(), signal: revoked, pass: func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, d.Lease/3)
 		defer cancel()
-		return false, d.keepClaims(ctx, d.pool.jobs())
+		return false, errors.Join(d.claimStalled(ctx), d.keepClaims(ctx, d.pool.jobs()))
 	}}.run(ctx, d.Logger)
+}
+
+// claimStalled makes ordinary the prepared runs that have yet to reach their engines, so that their schedules' next slots are fired.
+func (d *Dispatcher) claimStalled(ctx context.Context) error {
+	var stalled []*job
+	d.pool.with(func() {
+		for j := range d.pool.held {
+			if j.run.Stage == schedule.Reserved && !j.leased && j.isRunning() && time.Since(j.bufferedAt) > sweepAfter {
+				stalled = append(stalled, j)
+			}
+		}
+	})
+	err := d.claimStarted(ctx, stalled)
+	for _, j := range stalled {
+		j.leased = err == nil
+	}
+	return err
 }
 
 func (d *Dispatcher) keepClaims(ctx context.Context, jobs []*job) error {

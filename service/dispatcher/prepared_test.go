@@ -159,3 +159,15 @@ func TestEditDuringAPreparedRunLeavesOtherSlotsOnTime(t *testing.T) {
 		other.wantSent("5.5s")
 	})
 }
+
+func TestSlotsAreFiredWhileAPreparedRunIsConnecting(t *testing.T) {
+	scenario(t, func(c *cluster) {
+		c.engine.connecting = 9 * second
+		c.start()
+		report := c.create("report", nil, every(2*second), fields{"overlap": "QUEUE"})
+		c.runTo(2*second - ms)
+		equal(c, "prepared", report.prepared(), true)
+		c.runTo(7 * second)
+		report.wantHistory("2s QUEUED", "4s QUEUED", "6s QUEUED")
+	})
+}

@@ -98,7 +98,7 @@ func (d *Dispatcher) releaseAllLapsed(ctx context.Context, startedToo bool) (err
 
 // endReservation frees what a stopping node has reserved, so that the other nodes run it on time.
 func (d *Dispatcher) endReservation(ctx context.Context) error {
-	if err := d.claimStarted(ctx); err != nil {
+	if err := d.claimStarted(ctx, d.pool.jobs()); err != nil {
 		return err
 	}
 	token, _ := d.reserve.offer()
@@ -110,8 +110,11 @@ func (d *Dispatcher) endReservation(ctx context.Context) error {
 }
 
 // claimStarted gives the reserved runs that the node has started leases of their own, so that they outlast its reservation.
-func (d *Dispatcher) claimStarted(ctx context.Context) error {
-	started := slices.DeleteFunc(mapped(d.pool.jobs(), runOf), func(run *schedule.Run) bool { return run.Stage != schedule.Reserved })
+func (d *Dispatcher) claimStarted(ctx context.Context, jobs []*job) error {
+	started := slices.DeleteFunc(mapped(jobs, runOf), func(run *schedule.Run) bool { return run.Stage != schedule.Reserved })
+	if len(started) == 0 {
+		return nil
+	}
 	return d.ledger.Apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
 		schedules, err := lockSchedulesOf(ctx, tx, started)
 		for _, run := range started {

@@ -8,10 +8,13 @@ const mayHaveRun = "it may have run after the backup that was restored, so it wa
 // Restore keeps a schedule from repeating the writes that it may have made after its backup was taken.
 // It reports whether it paused the schedule, whose owner alone can tell where it had got to.
 func (c *Changes) Restore(s *Schedule) (paused bool) {
-	if paused = s.Statement.outlastsRestore() && (s.Status == Active || s.AwaitedSource != ""); paused {
-		c.touch(s)
+	if s.Statement.outlastsRestore() {
 		c.unprepareEarly(s)
 		c.commit(s)
+		paused = s.Status == Active || s.AwaitedSource != ""
+	}
+	if paused {
+		c.touch(s)
 		if table, err := s.Timetable(); err == nil {
 			if f := (firing{Changes: c, s: s, table: table, through: c.Now}); f.slotIsDue() {
 				f.recordSkip(c.Now, mayHaveRun)

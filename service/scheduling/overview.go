@@ -147,12 +147,13 @@ func (s *Service) failing(ctx context.Context, survey *schedule.Survey) (Section
 
 func lateRuns(survey *schedule.Survey, now time.Time) Section[LateRun] {
 	var late []LateRun
-	for _, s := range survey.Soonest {
-		if !s.NextSlot.IsZero() && now.Sub(s.DueAt) > schedule.LateAfter {
+	first, _ := firstInLine(survey)
+	for _, s := range first {
+		if !s.NextSlot.IsZero() && now.Sub(schedule.Later(s.DueAt, s.NextSlot)) > schedule.LateAfter {
 			late = append(late, LateRun{ScheduleRef: refOf(s), Why: Overdue, ScheduledAt: Time(s.NextSlot)})
 		}
 	}
-	atLeast := len(late) == surveyLimits.Soonest || len(survey.Waiting) == surveyLimits.Runs
+	atLeast := len(late) >= surveyLimits.Soonest || len(survey.Waiting) == surveyLimits.Runs
 	for _, run := range slices.Concat(survey.Running, survey.Delayed, survey.Waiting) {
 		item := LateRun{ScheduleRef: ScheduleRef{run.Schedule, run.Definition.Name}, Why: Waiting, ScheduledAt: Time(run.ScheduledAt), ExecutionID: run.ID}
 		if run.PastDeadline(now) {
