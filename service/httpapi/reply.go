@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"bytes"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
 
@@ -27,14 +27,9 @@ func answer[View any](status int, view View, err error) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false) // SQL is full of < and >, and nothing here is served as HTML
-	r := reply{Status: status}
+	r := reply{Status: status, Body: append(schedule.JSON(view), '\n')}
 	r.identify(view)
-	err = encoder.Encode(view)
-	r.Body = body.Bytes()
-	return r, err
+	return r, nil
 }
 
 // identify gives the reply the address and revision of what it shows.

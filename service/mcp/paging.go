@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strconv"
 
+	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
 
@@ -24,8 +25,7 @@ func briefPage[Whole, Brief any](p paging, brief func(Whole) Brief, read func(sc
 	page, room := scheduling.Page[Brief]{Items: make([]Brief, len(whole.Items)), NextCursor: whole.NextCursor}, allowance(maxDataBytes)
 	for i, item := range whole.Items {
 		page.Items[i] = brief(item)
-		text, _ := json.Marshal(page.Items[i]) // an error comes again when the reply is encoded
-		if _, leftOut := room.fit(text); leftOut && len(whole.Items) > 1 {
+		if _, leftOut := room.fit(schedule.JSON(page.Items[i])); leftOut && len(whole.Items) > 1 {
 			return briefPage(paging{Limit: max(i, 1), Cursor: p.Cursor}, brief, read)
 		}
 	}

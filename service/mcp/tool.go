@@ -3,7 +3,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -54,7 +53,7 @@ func takingBody[View any](component string, run func(*call, []byte) (View, error
 			if err != nil {
 				return "", err
 			}
-			return encode(view)
+			return string(schedule.JSON(view)), nil
 		},
 	}
 }
@@ -92,12 +91,11 @@ func (s *Server) handle(t tool) sdk.ToolHandler {
 		c := &call{Service: s.Service, visit: ctx.Value(visitKey{}).(*visit), stopping: s.Stopping}
 		reply, failure := c.use(t, request.Params.Arguments)
 		s.Logger.Info("tool", "name", t.name, "refusal", schedule.CodeOf(failure), "tenant", c.caller.Tenant, "user", c.caller.User.ID)
-		var err error
 		if failure != nil {
-			reply, err = encode(s.refusalOf(c, t, failure))
+			reply = string(schedule.JSON(s.refusalOf(c, t, failure)))
 			reply = strings.ReplaceAll(reply, "/openapi.yaml lists the fields", "the tool's input schema lists the fields")
 		}
-		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: reply}}, IsError: failure != nil}, err
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: reply}}, IsError: failure != nil}, nil
 	}
 }
 
@@ -132,12 +130,4 @@ func (s *Server) refusalOf(c *call, t tool, err error) refusal {
 		s.Logger.Error("a tool failed", "name", t.name, "error", err)
 	}
 	return refusal{Code: schedule.Internal, Detail: "something went wrong in qsched; its log has the cause"}
-}
-
-func encode[View any](view View) (string, error) {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(view)
-	return strings.TrimSuffix(text.String(), "\n"), err
 }

@@ -1,10 +1,8 @@
 package scheduling
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 	"iter"
 	"reflect"
@@ -39,7 +37,7 @@ func (s *Service) Export(ctx context.Context, caller schedule.Caller, format man
 		if err := cmp.Or(err, shared.versions.include(ctx, s.Store, found)); err != nil {
 			return err
 		}
-		if err := w.Add(manifest.Schedules, encodeLegibly(file)); err != nil {
+		if err := w.Add(manifest.Schedules, schedule.JSON(file)); err != nil {
 			return err
 		}
 	}
@@ -192,15 +190,4 @@ func wallClock(t time.Time, zone *time.Location, read func(*schedule.FieldErrors
 		}
 	}
 	return Time(t).String()
-}
-
-// encodeLegibly is encode for people, who would not know SQL's < and > when escaped.
-func encodeLegibly[T any](value T) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSpace(text.Bytes())
 }

@@ -2,6 +2,7 @@ package scheduling
 
 import (
 	"math"
+	"reflect"
 	"strings"
 
 	"github.com/google/uuid"
@@ -32,11 +33,13 @@ func (s *Service) reviseFollowers(c *change, edit sharedEdit) error {
 	if err != nil {
 		return err
 	}
+	reading := *c
+	reading.tx = remembering(c.tx)
 	for _, follower := range followers {
 		if !edit.follows(follower.Statement) { // it was edited before the lock
 			continue
 		}
-		definition, err := s.followerOf(c, follower, edit)
+		definition, err := s.followerOf(&reading, follower, edit)
 		if err != nil {
 			return err
 		}
@@ -89,12 +92,24 @@ func (c *change) mayChangeThrough(user *schedule.Schedule, kind string) error {
 
 // rebuild returns the old definition as it would be saved now.
 func (b *builder) rebuild() (*schedule.Definition, error) {
-	draft, err := decodeEdit[ScheduleFacts](nil, b.patchable, &b.bad)
-	if err != nil {
-		return nil, err
+	draft := draftOf(b.old)
+	for _, name := range b.old.Derived {
+		if index, known := draftFields[name]; known {
+			reflect.ValueOf(&draft).Elem().FieldByIndex(index).SetZero()
+		}
 	}
-	return b.definition(draft, b.old.Owner)
+	return b.definition(&draft, b.old.Owner)
 }
+
+// draftFields finds a draft's fields by their names in JSON.
+var draftFields = func() map[string][]int {
+	fields := map[string][]int{}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Draft]()) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		fields[name] = field.Index
+	}
+	return fields
+}()
 
 // holdShared share-locks the saved query or workflow that a schedule runs, and the one that its edit names.
 // They come before the schedule, as they do when one of them is edited.

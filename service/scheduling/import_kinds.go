@@ -50,7 +50,7 @@ func (savedQueryKind) Facts(q *schedule.SavedQuery) sharedFacts {
 }
 
 func (savedQueryKind) File(q *schedule.SavedQuery) ([]byte, error) {
-	return encodeLegibly(viewSavedQuery(q).SavedQueryDraft), nil
+	return schedule.JSON(viewSavedQuery(q).SavedQueryDraft), nil
 }
 
 func (savedQueryKind) Revise(p *planner, stored *schedule.SavedQuery, item manifest.Item) (*schedule.SavedQuery, error) {
@@ -101,7 +101,7 @@ func (calendarKind) Facts(c *schedule.Calendar) sharedFacts {
 }
 
 func (calendarKind) File(c *schedule.Calendar) ([]byte, error) {
-	return encodeLegibly(viewCalendar(c).CalendarDraft), nil
+	return schedule.JSON(viewCalendar(c).CalendarDraft), nil
 }
 
 func (calendarKind) Revise(p *planner, stored *schedule.Calendar, item manifest.Item) (*schedule.Calendar, error) {

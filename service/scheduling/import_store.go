@@ -8,35 +8,14 @@ import (
 	"qsched/service/schedule"
 )
 
-// plannedStore is one tenant's store as an import would leave it, for the builder to read. It looks each thing up once.
+// plannedStore is one tenant's store as an import would leave it, for the builder to read.
 type plannedStore struct {
-	schedule.Store
+	*rememberingStore
 	shelves shelves
-	sources map[schedule.SourceName]*schedule.Source
-	users   map[schedule.UserID]schedule.User
 }
 
 func newPlannedStore(store schedule.Store, shelves shelves) *plannedStore {
-	return &plannedStore{Store: store, shelves: shelves, sources: map[schedule.SourceName]*schedule.Source{}, users: map[schedule.UserID]schedule.User{}}
-}
-
-func remembered[Key comparable, T any](known map[Key]T, key Key, read func() (T, error)) (T, error) {
-	if value, ok := known[key]; ok {
-		return value, nil
-	}
-	value, err := read()
-	if err == nil {
-		known[key] = value
-	}
-	return value, err
-}
-
-func (s *plannedStore) Source(ctx context.Context, tenant schedule.TenantID, name schedule.SourceName) (*schedule.Source, error) {
-	return remembered(s.sources, name, func() (*schedule.Source, error) { return s.Store.Source(ctx, tenant, name) })
-}
-
-func (s *plannedStore) User(ctx context.Context, tenant schedule.TenantID, id schedule.UserID) (schedule.User, error) {
-	return remembered(s.users, id, func() (schedule.User, error) { return s.Store.User(ctx, tenant, id) })
+	return &plannedStore{remembering(store), shelves}
 }
 
 func (s *plannedStore) Calendar(_ context.Context, _ schedule.TenantID, name string) (*schedule.Calendar, error) {

@@ -40,9 +40,9 @@ const (
 func TestPruningRacesAMoveToAnotherSet(t *testing.T) {
 	inBothYards(t, func(y yard) {
 		for _, pruneFirst := range []bool{true, false} {
-			y.check(y.plan("ann", holiday, scheduling.ImportOptions{Set: "old"})())
-			first := y.plan("ann", holiday, scheduling.ImportOptions{Set: "new"})
-			second := y.plan("ann", "calendars: []", scheduling.ImportOptions{Set: "old", Prune: true})
+			y.check(y.plan("owner", holiday, scheduling.ImportOptions{Set: "old"})())
+			first := y.plan("owner", holiday, scheduling.ImportOptions{Set: "new"})
+			second := y.plan("owner", "calendars: []", scheduling.ImportOptions{Set: "old", Prune: true})
 			if pruneFirst {
 				first, second = second, first
 			}
@@ -55,9 +55,9 @@ func TestPruningRacesAMoveToAnotherSet(t *testing.T) {
 
 func TestCalendarIsTakenUpAfterThePlan(t *testing.T) {
 	inBothYards(t, func(y yard) {
-		y.check(y.plan("ann", holiday+waits, scheduling.ImportOptions{})())
-		commit := y.plan("ann", "calendars: [{name: c, dates: [2031-01-01]}]", scheduling.ImportOptions{})
-		y.check(y.plan("bob", "schedules: [{name: s, workflowName: w, calendar: c, intervalSeconds: 60}]", scheduling.ImportOptions{})())
+		y.check(y.plan("owner", holiday+waits, scheduling.ImportOptions{})())
+		commit := y.plan("owner", "calendars: [{name: c, dates: [2031-01-01]}]", scheduling.ImportOptions{})
+		y.check(y.plan("colleague", "schedules: [{name: s, workflowName: w, calendar: c, intervalSeconds: 60}]", scheduling.ImportOptions{})())
 		same(y, "the change of dates", schedule.CodeOf(commit()), schedule.Forbidden)
 	})
 }
@@ -67,10 +67,10 @@ func TestImportThatIsOvertakenAppliesNothing(t *testing.T) {
 		every := func(seconds string) string {
 			return "\nschedules: [{name: s, workflowName: w, intervalSeconds: " + seconds + "}]"
 		}
-		y.check(y.plan("ann", waits+every("60"), scheduling.ImportOptions{Set: "s"})())
-		edit := y.plan("ann", holiday+every("70"), scheduling.ImportOptions{})
-		prune := y.plan("ann", holiday, scheduling.ImportOptions{Set: "s", Prune: true})
-		y.check(y.plan("ann", every("80"), scheduling.ImportOptions{})())
+		y.check(y.plan("owner", waits+every("60"), scheduling.ImportOptions{Set: "s"})())
+		edit := y.plan("owner", holiday+every("70"), scheduling.ImportOptions{})
+		prune := y.plan("owner", holiday, scheduling.ImportOptions{Set: "s", Prune: true})
+		y.check(y.plan("owner", every("80"), scheduling.ImportOptions{})())
 		before := y.export()
 		same(y, "the edit", schedule.CodeOf(edit()), schedule.Conflict)
 		same(y, "the prune", schedule.CodeOf(prune()), schedule.Conflict)
@@ -80,17 +80,17 @@ func TestImportThatIsOvertakenAppliesNothing(t *testing.T) {
 
 func TestWhatAStartMadeIsNotExportedAndGoesWithItsWorkflow(t *testing.T) {
 	inBothYards(t, func(y yard) {
-		y.check(y.plan("ann", waits, scheduling.ImportOptions{Set: "s"})())
+		y.check(y.plan("owner", waits, scheduling.ImportOptions{Set: "s"})())
 		before := y.export()
 		w, err := y.Workflow(y.t.Context(), y.viewer, "w", scheduling.WorkflowSearch{})
 		y.check(err)
-		run, err := y.StartWorkflow(y.t.Context(), editor("ann"), w, nil, scheduling.Draft{})
+		run, err := y.StartWorkflow(y.t.Context(), editor("owner"), w, nil, scheduling.Draft{})
 		y.check(err)
 		same(y, "the export", y.export(), before)
 
-		prune := func() error { return y.plan("ann", "workflows: []", scheduling.ImportOptions{Set: "s", Prune: true})() }
+		prune := func() error { return y.plan("owner", "workflows: []", scheduling.ImportOptions{Set: "s", Prune: true})() }
 		same(y, "a prune during the run", schedule.CodeOf(prune()), schedule.Conflict)
-		_, err = y.CancelExecution(y.t.Context(), editor("ann"), run.ID, nil)
+		_, err = y.CancelExecution(y.t.Context(), editor("owner"), run.ID, nil)
 		y.check(err)
 		y.check(prune())
 		same(y, "the export", y.export(), "schedules: []\n")

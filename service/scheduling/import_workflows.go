@@ -88,7 +88,7 @@ func (k workflowKind) File(w *schedule.Workflow) ([]byte, error) {
 	if len(file.OlderVersions) > 0 || versions.pinned {
 		file.Version = w.Version
 	}
-	return encodeLegibly(file), nil
+	return schedule.JSON(file), nil
 }
 
 // portableVersion is what a version says, which is the same on every instance.
@@ -101,7 +101,7 @@ func portableVersion(w *schedule.Workflow) (workflowFile, error) {
 	for step := range definition.All() {
 		makePortable(step)
 	}
-	draft.Steps = encodeLegibly(definition.Steps)
+	draft.Steps = schedule.JSON(definition.Steps)
 	return workflowFile{WorkflowDraft: draft}, nil
 }
 

@@ -26,6 +26,9 @@ func (t Time) MarshalJSON() ([]byte, error) {
 	return time.Time(t).UTC().MarshalJSON()
 }
 
+// UnmarshalJSON implements [json.Unmarshaler], so that a client can read replies back into the views.
+func (t *Time) UnmarshalJSON(text []byte) error { return (*time.Time)(t).UnmarshalJSON(text) }
+
 // ScheduleFacts are the fields of a schedule that cannot be set.
 type ScheduleFacts struct {
 	ID              uuid.UUID           `json:"id"`

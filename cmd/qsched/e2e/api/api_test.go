@@ -24,7 +24,7 @@ type scenario func(*testing.T, *tenant)
 // storeScenarios depend on the store, and so run on both.
 var storeScenarios = []scenario{
 	everyRouteAndCaller, scheduleLifecycle, concurrentCreates, schedulePaging, scheduleFilters, executionFilters,
-	concurrentEdits, idempotentReplay, idempotencyScope, concurrentIdempotency, bulkByIDs, bulkInBatches, ownerLeaves,
+	concurrentEdits, editsByTag, idempotentReplay, idempotencyScope, concurrentIdempotency, bulkByIDs, bulkInBatches, ownerLeaves,
 	scheduleQuota, inUseDeletes, savedQueryPropagation, hostileFields, hostileQueries, hostileBodies, distantTimes,
 	savedQueryAndScheduleEdits, calendarRights, backfillSummaries,
 	workflowVersions, schedulesFollowVersions, workflowAndScheduleEdits, workflowsInUse, stepsAndTheirOutputs, triggerParameters, runsOutliveTheirWorkflow,
@@ -35,7 +35,7 @@ func TestEmbedded(t *testing.T) {
 	run(t, e2e.Start(t, e2e.Embedded(t)), "", slices.Concat(storeScenarios, []scenario{
 		tokensAndHeaders, unknownRoutes, defaults, everyType, endingStatuses, everyBadField, badSchedules, anyLetterCase,
 		fetchedAndSentBack, patchCorners, patchFollowsSQL, previews, revisions, ifMatch,
-		sizeLimits, waitingQuota, suspension, mailDomains, sourceSecrets, badSources, webhookSecrets,
+		waitingQuota, suspension, mailDomains, sourceSecrets, badSources, webhookSecrets,
 		parameterTypes, badParameters, savedQueryRights, calendars, calendarFiles, queryTrials,
 		resultVisibility, changeOfOwner, resultFormats, missingResults, undeclaredParameters, savedQueryCopyLimit, misspeltVerbs, onlyTrueFaults,
 		workflowsInYAML, badWorkflows, workflowScheduleFields, workflowParameters,

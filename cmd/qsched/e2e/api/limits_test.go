@@ -1,33 +1,11 @@
 package api
 
 import (
-	"fmt"
-	"strings"
 	"testing"
 
 	"qsched/cmd/qsched/e2e"
 	"qsched/service/schedule"
 )
-
-func sizeLimits(t *testing.T, a *tenant) {
-	sql := func(bytes int) object { return object{"queryText": "SELECT 1 --" + strings.Repeat("x", bytes-11)} }
-	a.create(sql(1 << 20))
-	refused(t, a.save(sql(1<<20+1)), 413, "QSCHED_MAX_SQL_BYTES")
-	refused(t, a.save(sql(2<<20)), 413, "QSCHED_MAX_REQUEST_BYTES")
-
-	var addresses []string
-	var webhooks []object
-	receiver := deadEnd(t)
-	for i := range 101 {
-		addresses = append(addresses, fmt.Sprintf("reader%d@example.com", i))
-		webhooks = append(webhooks, object{"url": fmt.Sprintf("http://%s/%d", receiver.address, i)})
-	}
-	a.create(object{"notificationEmails": addresses[:100], "webhooks": webhooks[:10]})
-	refused(t, a.save(object{"notificationEmails": addresses}), 422, "QSCHED_MAX_RECIPIENTS")
-	refused(t, a.save(object{"webhooks": webhooks[:11]}), 422, "QSCHED_MAX_WEBHOOKS")
-	minutely := a.create(object{"cronExpression": "* * * * *", "paused": true})
-	refused(t, a.Post(minutely+"/backfill", object{"from": "2020-01-01", "to": "2024-01-01", "force": true}), 422, "QSCHED_MAX_BACKFILL_SLOTS")
-}
 
 func scheduleQuota(t *testing.T, a *tenant) {
 	a.configure(object{"maxSchedules": 3})

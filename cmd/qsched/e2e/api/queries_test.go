@@ -85,6 +85,11 @@ func savedQueryPropagation(t *testing.T, a *tenant) {
 	expect(t, a.Get(saved+"/revisions"), "items.#.changedFields", `[["queryText","parameters"],["description"],[]]`)
 	expect(t, a.Get("/v1/saved-queries?q=SU"), "items.#", "1")
 	expect(t, a.Get("/v1/saved-queries?q=product"), "items.#", "0")
+
+	patch(a.Client, byOwnValue, object{"overlap": "ALLOW"})
+	patch(a.Client, saved, object{"queryText": "INSERT INTO days VALUES ({{scheduled_date}}, {{n}})"})
+	expect(t, a.Get(byDefault), "access", "WRITE", "catchUp", "ALL", "overlap", "QUEUE")
+	expect(t, a.Get(byOwnValue), "access", "WRITE", "catchUp", "ALL", "overlap", "ALLOW")
 }
 
 func savedQueryRights(t *testing.T, a *tenant) {

@@ -49,7 +49,7 @@ func bothWays(t *testing.T, test func(s site)) {
 		t.Run(name, func(t *testing.T) {
 			node := e2e.Start(t, e2e.Embedded(t).With(e2e.Settings{"MAX_REQUEST_BYTES": "64KiB"}))
 			source := e2e.Object{"name": "db", "engineType": "POSTGRES", "url": testenv.Postgres(t)}
-			node.As(t, "acme", "root", schedule.Admin).Post("/v1/data-sources", source).Want(http.StatusCreated)
+			node.As(t, "acme", "admin", schedule.Admin).Post("/v1/data-sources", source).Want(http.StatusCreated)
 			test(site{t, node, way})
 		})
 	}

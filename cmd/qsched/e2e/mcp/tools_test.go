@@ -23,49 +23,49 @@ const (
 
 func TestEveryTool(t *testing.T) {
 	bothWays(t, func(s site) {
-		ann := s.as("acme", "ann", schedule.Editor)
-		ann.expect("preview_schedule", `{"cronExpression": "0 6 * * MON", "timezone": "europe/paris", "after": "2031-03-20", "count": 2}`,
+		owner := s.as("acme", "owner", schedule.Editor)
+		owner.expect("preview_schedule", `{"cronExpression": "0 6 * * MON", "timezone": "europe/paris", "after": "2031-03-20", "count": 2}`,
 			"times", `["2031-03-24T05:00:00Z","2031-03-31T04:00:00Z"]`)
-		id := ann.expect("create_schedule", revenue, "owner", "ann").Get("id").Str
-		ann.expect("get_schedule", `{"schedule": " daily REVENUE"}`, "parameters.big", "9007199254740993")
-		ann.expect("pause_schedule", `{"schedule": "`+id+`", "reason": "audit"}`, "[status,statusReason]", `["PAUSED","audit"]`)
-		ann.expect("list_schedules", `{"status": "paused", "q": "reven"}`, "items.#.name", `["Daily Revenue"]`)
-		ann.expect("resume_schedule", `{"schedule": "Daily Revenue"}`, "status", "ACTIVE")
-		ann.expect("list_schedules", `{"status": "paused"}`, "items", "[]")
+		id := owner.expect("create_schedule", revenue, "owner", "owner").Get("id").Str
+		owner.expect("get_schedule", `{"schedule": " daily REVENUE"}`, "parameters.big", "9007199254740993")
+		owner.expect("pause_schedule", `{"schedule": "`+id+`", "reason": "audit"}`, "[status,statusReason]", `["PAUSED","audit"]`)
+		owner.expect("list_schedules", `{"status": "paused", "q": "reven"}`, "items.#.name", `["Daily Revenue"]`)
+		owner.expect("resume_schedule", `{"schedule": "Daily Revenue"}`, "status", "ACTIVE")
+		owner.expect("list_schedules", `{"status": "paused"}`, "items", "[]")
 
-		first := ann.call("trigger_schedule", `{"schedule": "Daily Revenue"}`).Get("id").Str
-		ann.expect("get_execution", `{"execution": "`+first+`", "waitSeconds": 50}`, "[status,rowCount]", `["SUCCESS",250]`)
-		second := ann.run(`"schedule": "Daily Revenue"`)
-		page := ann.expect("get_history", `{"schedule": "Daily Revenue", "limit": 1}`, "[successCount,items.#.id,items.0.attemptCount]", `[2,["`+second+`"],1]`)
-		ann.expect("get_history", `{"schedule": "Daily Revenue", "cursor": `+page.Get("nextCursor").Raw+`}`, "items.#.id", `["`+first+`"]`)
-		ann.expect("get_result", `{"execution": "`+first+`"}`, "[rows.0.0,rows.#,rowCount,truncated,nextOffset]", "[9007199254740993,100,250,true,100]")
-		ann.expect("get_result", `{"schedule": "Daily Revenue", "offset": 248}`, "[executionId,rows,truncated]", `["`+second+`",[[9007199254741241],[9007199254741242]],false]`)
+		first := owner.call("trigger_schedule", `{"schedule": "Daily Revenue"}`).Get("id").Str
+		owner.expect("get_execution", `{"execution": "`+first+`", "waitSeconds": 50}`, "[status,rowCount]", `["SUCCESS",250]`)
+		second := owner.run(`"schedule": "Daily Revenue"`)
+		page := owner.expect("get_history", `{"schedule": "Daily Revenue", "limit": 1}`, "[successCount,items.#.id,items.0.attemptCount]", `[2,["`+second+`"],1]`)
+		owner.expect("get_history", `{"schedule": "Daily Revenue", "cursor": `+page.Get("nextCursor").Raw+`}`, "items.#.id", `["`+first+`"]`)
+		owner.expect("get_result", `{"execution": "`+first+`"}`, "[rows.0.0,rows.#,rowCount,truncated,nextOffset]", "[9007199254740993,100,250,true,100]")
+		owner.expect("get_result", `{"schedule": "Daily Revenue", "offset": 248}`, "[executionId,rows,truncated]", `["`+second+`",[[9007199254741241],[9007199254741242]],false]`)
 
-		saved := ann.expect("save_workflow", load, "version", "1")
-		ann.expect("save_workflow", strings.Replace(saved.Raw, `"n":1`, `"n":2`, 1), "version", "2")
-		ann.expect("list_workflows", `{}`, "items.#.[name,version,steps]", `[["load",2]]`)
-		ann.expect("get_workflow", `{"workflow": "LOAD", "version": 1}`, "inputs.n", "1")
-		ann.call("create_schedule", loading)
-		run := ann.run(`"schedule": "Loading", "parameters": {"n": 9007199254740995}`)
-		ann.expect("get_result", `{"execution": "`+run+`"}`, "rows", "[[9007199254740995]]")
-		ann.expect("get_steps", `{"execution": "`+run+`"}`, `[workflow.version,items.#(name=="count").status,items.#(name=="bulky").[outputLeftOut,output]]`, `[2,"SUCCESS",[true]]`)
+		saved := owner.expect("save_workflow", load, "version", "1")
+		owner.expect("save_workflow", strings.Replace(saved.Raw, `"n":1`, `"n":2`, 1), "version", "2")
+		owner.expect("list_workflows", `{}`, "items.#.[name,version,steps]", `[["load",2]]`)
+		owner.expect("get_workflow", `{"workflow": "LOAD", "version": 1}`, "inputs.n", "1")
+		owner.call("create_schedule", loading)
+		run := owner.run(`"schedule": "Loading", "parameters": {"n": 9007199254740995}`)
+		owner.expect("get_result", `{"execution": "`+run+`"}`, "rows", "[[9007199254740995]]")
+		owner.expect("get_steps", `{"execution": "`+run+`"}`, `[workflow.version,items.#(name=="count").status,items.#(name=="bulky").[outputLeftOut,output]]`, `[2,"SUCCESS",[true]]`)
 
-		ann.expect("update_schedule", `{"name": "daily revenue", "queryText": "SELECT nope"}`, "[name,queryText,timezone,revision]", `["Daily Revenue","SELECT nope","Europe/Paris",2]`)
-		ann.expect("trigger_schedule", `{"schedule": "Daily Revenue", "waitSeconds": 50}`, "status", "FAILED")
-		ann.expect("list_schedules", `{"failing": true}`, "items.#.name", `["Daily Revenue"]`)
-		ann.mustHaveUsedEveryTool()
+		owner.expect("update_schedule", `{"name": "daily revenue", "queryText": "SELECT nope"}`, "[name,queryText,timezone,revision]", `["Daily Revenue","SELECT nope","Europe/Paris",2]`)
+		owner.expect("trigger_schedule", `{"schedule": "Daily Revenue", "waitSeconds": 50}`, "status", "FAILED")
+		owner.expect("list_schedules", `{"failing": true}`, "items.#.name", `["Daily Revenue"]`)
+		owner.mustHaveUsedEveryTool()
 	})
 }
 
 func TestEveryToolHasTheCallersRights(t *testing.T) {
 	bothWays(t, func(s site) {
-		ann := s.as("acme", "ann", schedule.Editor)
-		ofSchedule := `{"schedule": ` + ann.call("create_schedule", revenue).Get("id").Raw + `}`
-		ofExecution := `{"execution": "` + ann.run(`"schedule": "Daily Revenue"`) + `"}`
-		ann.call("save_workflow", load)
+		owner := s.as("acme", "owner", schedule.Editor)
+		ofSchedule := `{"schedule": ` + owner.call("create_schedule", revenue).Get("id").Raw + `}`
+		ofExecution := `{"execution": "` + owner.run(`"schedule": "Daily Revenue"`) + `"}`
+		owner.call("save_workflow", load)
 
 		const allowed, forbidden, unknown = "", schedule.Forbidden, schedule.NotFound
-		viewer, editor, stranger := s.as("acme", "vic", schedule.Viewer), s.as("acme", "bob", schedule.Editor), s.as("globex", "ann", schedule.Operator)
+		viewer, editor, stranger := s.as("acme", "viewer", schedule.Viewer), s.as("acme", "colleague", schedule.Editor), s.as("globex", "owner", schedule.Operator)
 		for _, row := range []struct {
 			tool, arguments          string
 			viewer, editor, stranger schedule.Code
@@ -104,12 +104,12 @@ func TestEveryToolHasTheCallersRights(t *testing.T) {
 
 func TestResultsAreBoundedAndMistakesAreNamed(t *testing.T) {
 	bothWays(t, func(s site) {
-		ann := s.as("acme", "ann", schedule.Editor)
-		ann.call("create_schedule", `{"name": "wide", "dataSource": "db", "intervalSeconds": 86400,
+		owner := s.as("acme", "owner", schedule.Editor)
+		owner.call("create_schedule", `{"name": "wide", "dataSource": "db", "intervalSeconds": 86400,
 			"queryText": "SELECT repeat('x', size) FROM unnest(ARRAY[30000, 30000, 30000, 70000, 1]) AS size"}`)
-		ann.run(`"schedule": "wide"`)
+		owner.run(`"schedule": "wide"`)
 		for offset, want := range map[int]string{0: "[2,true,2]", 2: "[1,true,3]", 3: "[0,true,4]", 4: "[1,false]", 9: "[0,false]"} {
-			reply := ann.expect("get_result", fmt.Sprintf(`{"schedule": "wide", "offset": %d}`, offset), "[rows.#,truncated,nextOffset]", want)
+			reply := owner.expect("get_result", fmt.Sprintf(`{"schedule": "wide", "offset": %d}`, offset), "[rows.#,truncated,nextOffset]", want)
 			if strings.Contains(reply.Get("note").Str, "64 KiB") != reply.Get("truncated").Bool() {
 				s.t.Errorf("at %d, the note is %q", offset, reply.Get("note"))
 			}
@@ -125,18 +125,18 @@ func TestResultsAreBoundedAndMistakesAreNamed(t *testing.T) {
 			{"get_result", `{"limit": 1001}`, `["limit","execution"]`},
 			{"get_workflow", `{"workflow": "\u0000"}`, `["workflow"]`},
 		} {
-			if reply := ann.refused(mistake[0], mistake[1], schedule.Invalid); reply.Get("errors.#.field").Raw != mistake[2] {
+			if reply := owner.refused(mistake[0], mistake[1], schedule.Invalid); reply.Get("errors.#.field").Raw != mistake[2] {
 				s.t.Errorf("%s %s: got %s, want %s blamed", mistake[0], mistake[1], reply, mistake[2])
 			}
 		}
-		ann.expect("get_history", `{"schedule": "wide"}`, "items.#", "1")
+		owner.expect("get_history", `{"schedule": "wide"}`, "items.#", "1")
 	})
 }
 
 func TestSchemasStandAloneAndTakeWhatTheToolsDo(t *testing.T) {
 	s := site{t, e2e.Start(t, e2e.Embedded(t)), overHTTP}
 	examples := map[string]string{"create_schedule": revenue, "save_workflow": load, "trigger_schedule": `{"schedule": "x", "waitSeconds": 5, "parameters": {"n": 1}}`}
-	for name, tool := range s.as("acme", "vic", schedule.Viewer).tools() {
+	for name, tool := range s.as("acme", "viewer", schedule.Viewer).tools() {
 		changes := !strings.HasPrefix(name, "get_") && !strings.HasPrefix(name, "list_") && name != "preview_schedule"
 		if tool.Annotations.ReadOnlyHint == changes || *tool.Annotations.DestructiveHint != (changes && name != "pause_schedule") {
 			t.Errorf("%s has the annotations %+v", name, tool.Annotations)

@@ -18,7 +18,7 @@ import (
 func TestOlderClientsAreServed(t *testing.T) {
 	bothWays(t, func(s site) {
 		for _, version := range []string{"2025-03-26", "2025-06-18", "2025-11-25"} {
-			session, err := s.connect(s.token("acme", "ann", schedule.Viewer), &sdk.ClientSessionOptions{ProtocolVersion: version})
+			session, err := s.connect(s.token("acme", "owner", schedule.Viewer), &sdk.ClientSessionOptions{ProtocolVersion: version})
 			if err != nil || session.InitializeResult().ProtocolVersion != version {
 				s.t.Fatalf("%s: %v", version, err)
 			}
@@ -35,24 +35,24 @@ func TestRelayExplainsRefusalsAndOutlastsThem(t *testing.T) {
 			t.Errorf("got %v, want %q", err, words)
 		}
 	}
-	_, err := s.connect(s.token("acme", "ann", schedule.Editor)+"AAAA", nil)
+	_, err := s.connect(s.token("acme", "owner", schedule.Editor)+"AAAA", nil)
 	fails(err, "401 Unauthorized: the token")
 
-	ann := s.as("acme", "ann", schedule.Editor)
+	owner := s.as("acme", "owner", schedule.Editor)
 	list := func(text string) error {
-		_, err := ann.CallTool(t.Context(), &sdk.CallToolParams{Name: "list_schedules", Arguments: json.RawMessage(`{"q": "` + text + `"}`)})
+		_, err := owner.CallTool(t.Context(), &sdk.CallToolParams{Name: "list_schedules", Arguments: json.RawMessage(`{"q": "` + text + `"}`)})
 		return err
 	}
 	fails(list(strings.Repeat("x", 5000)), "4096 bytes")
 	s.node.Stop()
 	fails(list("x"), "QSCHED_URL")
 	s.node.Start()
-	ann.expect("list_schedules", `{}`, "items", "[]")
+	owner.expect("list_schedules", `{}`, "items", "[]")
 }
 
 func TestWhoMayPost(t *testing.T) {
 	s := site{t: t, node: e2e.Start(t, e2e.Embedded(t).With(e2e.Settings{"PUBLIC_URL": "https://qsched.example.com/", "MAX_REQUEST_BYTES": "4KiB"}))}
-	token := s.token("acme", "ann", schedule.Viewer)
+	token := s.token("acme", "owner", schedule.Viewer)
 	post := func(body, header, value string) (int, string) {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, s.node.URL+"/mcp", strings.NewReader(body))
 		request.Host = "qsched.example.com" // as a proxy on the same machine sends it

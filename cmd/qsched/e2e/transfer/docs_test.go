@@ -31,17 +31,17 @@ func TestDocumentedExample(t *testing.T) {
 		}
 	}
 	node := e2e.Start(t, e2e.Embedded(t))
-	ann := user{node.As(t, "docs", "ann", schedule.Editor), t}
+	owner := user{node.As(t, "docs", "owner", schedule.Editor), t}
 	for _, want := range []string{"4 created", "4 unchanged"} {
 		apply := exec.Command(e2e.Binary(t), strings.Fields(string(exampleCommand.FindSubmatch(page)[1]))...)
-		apply.Dir, apply.Env = folder, []string{"QSCHED_URL=" + node.URL, "QSCHED_TOKEN=" + ann.Header.Get("Authorization"), "HOOK_URL=" + node.URL + "/hook"}
+		apply.Dir, apply.Env = folder, []string{"QSCHED_URL=" + node.URL, "QSCHED_TOKEN=" + owner.Header.Get("Authorization"), "HOOK_URL=" + node.URL + "/hook"}
 		if output, err := apply.CombinedOutput(); err != nil || !strings.Contains(string(output), want) {
 			t.Fatalf("%v: %s", err, output)
 		}
 	}
 	for name, want := range map[string]string{"daily-revenue": "4620", "large-orders": "1"} {
-		execution := ann.Trigger(ann.path(name))
-		ann.Await(execution, schedule.Success)
-		same(t, want, ann.Get(execution+"/result").Text("rows.0|@reverse|0"))
+		execution := owner.Trigger(owner.path(name))
+		owner.Await(execution, schedule.Success)
+		same(t, want, owner.Get(execution+"/result").Text("rows.0|@reverse|0"))
 	}
 }
