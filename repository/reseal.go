@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"qsched/service/schedule"
@@ -24,11 +25,13 @@ type sealedColumn struct {
 }
 
 type sealedRow struct {
-	key          []any
-	scope, value string
+	key   []any
+	scope string
+	// value is null if it holds no secret.
+	value sql.NullString
 }
 
-const resealBatch = 200
+const resealBatch = 400
 
 // Reseal has every tenant's stored secrets encrypted with the box's active key, in small transactions. It is safe to repeat.
 func (s *Store) Reseal(ctx context.Context, box *secret.Box, inWorkflow func(*schedule.Workflow) ([]secret.Sealed, error)) (Resealing, error) {
@@ -38,7 +41,7 @@ func (s *Store) Reseal(ctx context.Context, box *secret.Box, inWorkflow func(*sc
 	var tally Resealing
 	for _, column := range []sealedColumn{
 		{table: "data_sources", name: "sealed_url", key: []string{"tenant_id", "name"}, scope: "tenant_id", holding: "TRUE", secrets: whole},
-		{table: "requests", name: "reply", key: []string{"key"}, scope: "key", holding: "reply IS NOT NULL", binary: true, secrets: whole},
+		{table: "requests", name: "reply", key: []string{"key"}, scope: "key", holding: "TRUE", binary: true, secrets: whole},
 		{
 			table: "schedule_revisions", name: "definition", key: []string{"schedule_id", "revision"},
 			scope: "COALESCE((SELECT tenant_id FROM schedule_states WHERE id = schedule_id), '')", holding: `definition LIKE '%"sealedUrl"%'`,
@@ -86,31 +89,35 @@ func (s *Store) resealColumn(ctx context.Context, box *secret.Box, column sealed
 		if err != nil || len(rows) == 0 {
 			return err
 		}
-		err = s.transact(ctx, func(tx *Store) error {
-			for _, row := range rows {
-				resealed, whole := column.resealed(box, row)
-				if !whole {
-					tally.Unreadable++
-				}
-				changed, err := column.replace(ctx, tx, row, resealed)
-				if err != nil {
-					return err
-				}
-				tally.Changed += int(changed)
-			}
-			return nil
-		})
+		after = rows[len(rows)-1].key
+		if rows = slices.DeleteFunc(rows, func(row sealedRow) bool { return !row.value.Valid }); len(rows) == 0 {
+			continue
+		}
+		if err := s.transact(ctx, func(tx *Store) error { return column.reseal(ctx, tx, box, rows, tally) }); err != nil {
+			return err
+		}
+	}
+}
+
+func (c sealedColumn) reseal(ctx context.Context, tx *Store, box *secret.Box, rows []sealedRow, tally *Resealing) error {
+	for _, row := range rows {
+		resealed, whole := c.resealed(box, row)
+		if !whole {
+			tally.Unreadable++
+		}
+		changed, err := c.replace(ctx, tx, row, resealed)
 		if err != nil {
 			return err
 		}
-		after = rows[len(rows)-1].key
+		tally.Changed += int(changed)
 	}
+	return nil
 }
 
 // resealed swaps the sealed texts alone, so that a document keeps all else, byte for byte.
 func (c sealedColumn) resealed(box *secret.Box, row sealedRow) (value string, whole bool) {
-	secrets, err := c.secrets(row.scope, row.value)
-	value, whole = row.value, err == nil
+	secrets, err := c.secrets(row.scope, row.value.String)
+	value, whole = row.value.String, err == nil
 	for _, old := range secrets {
 		if text, err := box.Reseal(old); err == nil {
 			value = strings.ReplaceAll(value, old.Text, text)
@@ -126,12 +133,13 @@ func (c sealedColumn) compareKey(operator string) string {
 	return "(" + strings.Join(c.key, ", ") + ") " + operator + " (?" + strings.Repeat(", ?", len(c.key)-1) + ")"
 }
 
+// read pages through every row, since a search for the few that hold secrets could outlast a statement's time.
 func (c sealedColumn) read(ctx context.Context, s *Store, after []any) (found []sealedRow, err error) {
-	key, where := strings.Join(c.key, ", "), c.holding
+	key, where := strings.Join(c.key, ", "), ""
 	if after != nil {
-		where += " AND " + c.compareKey(">")
+		where = " WHERE " + c.compareKey(">")
 	}
-	query := `SELECT ` + c.scope + `, ` + c.name + `, ` + key + ` FROM ` + c.table + ` WHERE ` + where + ` ORDER BY ` + key + ` LIMIT ?`
+	query := `SELECT ` + c.scope + `, CASE WHEN ` + c.holding + ` THEN ` + c.name + ` END, ` + key + ` FROM ` + c.table + where + ` ORDER BY ` + key + ` LIMIT ?`
 	err = s.query(ctx, query, append(after, resealBatch), func(rows *sql.Rows) error {
 		row := sealedRow{key: make([]any, len(c.key))}
 		targets := []any{&row.scope, &row.value}
@@ -147,12 +155,12 @@ func (c sealedColumn) read(ctx context.Context, s *Store, after []any) (found []
 
 // replace leaves alone a row that has been edited since it was read.
 func (c sealedColumn) replace(ctx context.Context, s *Store, row sealedRow, value string) (int64, error) {
-	if value == row.value {
+	if value == row.value.String {
 		return 0, nil
 	}
-	args := []any{value, row.value}
+	args := []any{value, row.value.String}
 	if c.binary {
-		args = []any{[]byte(value), []byte(row.value)}
+		args = []any{[]byte(value), []byte(row.value.String)}
 	}
 	return s.exec(ctx, `UPDATE `+c.table+` SET `+c.name+` = ? WHERE `+c.name+` = ? AND `+c.compareKey("="), append(args, row.key...)...)
 }

@@ -21,7 +21,7 @@ import (
 const sqliteReaders = 4
 
 // OpenSQLite opens or creates a SQLite database and brings its schema up to date.
-// The caller must see to it that no other process has the file open.
+// The caller must see to it that no other process writes to it.
 func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	writer := openSQLitePool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "cache_size(-262144)", "wal_autocheckpoint(16384)")
 	if err := migrations.SQLite(ctx, writer.DB); err != nil {

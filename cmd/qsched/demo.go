@@ -69,7 +69,7 @@ func (n *node) loadSampleData(ctx context.Context) error {
 		return errors.New("the demo runs on DuckDB: leave QSCHED_DATABASE_URL unset, and build with cgo")
 	}
 	query := schedule.Query{Tenant: demoCaller.Tenant, RunAs: demoCaller.User, SQL: demoOrders, Zone: time.UTC, Access: schedule.Write}
-	if _, failure := n.router.Run(ctx, source, query, unobserved{}); failure != nil {
+	if _, failure := n.router.Run(ctx, source, query, schedule.Unobserved); failure != nil {
 		return fmt.Errorf("load the sample data: %w", failure)
 	}
 	return nil
@@ -110,10 +110,3 @@ func (n *node) findSample(ctx context.Context, sample []byte) (scheduling.Schedu
 	}
 	return scheduling.ScheduleView{}, cmp.Or(err, fmt.Errorf("%q was not found", draft.Name))
 }
-
-type unobserved struct{}
-
-func (unobserved) Sending() *schedule.Failure                  { return nil }
-func (unobserved) Identified(string)                           {}
-func (unobserved) Columns([]schedule.Column) *schedule.Failure { return nil }
-func (unobserved) Row([]byte) *schedule.Failure                { return nil }

@@ -130,7 +130,7 @@ func TestWritesOfEveryKind(t *testing.T) {
 		{"CALL dbgen(sf = 0.001)", 0},
 		{"EXPORT DATABASE 'backup'", 0},
 	} {
-		if rows, err := engine.Run(t.Context(), write(c.sql), unobserved{}); err != nil || c.rows > 0 && rows != c.rows {
+		if rows, err := engine.Run(t.Context(), write(c.sql), schedule.Unobserved); err != nil || c.rows > 0 && rows != c.rows {
 			t.Errorf("%s: got %d rows, %v; want %d", c.sql, rows, err, c.rows)
 		}
 	}

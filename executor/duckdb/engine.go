@@ -179,7 +179,7 @@ func (*Engine) Cancel(context.Context, schedule.Query, string) error { return ni
 
 // Ping runs a statement on a database that belongs to no tenant.
 func (e *Engine) Ping(ctx context.Context) error {
-	_, err := e.Run(ctx, schedule.Query{SQL: "SELECT 1", Access: schedule.Read}, unobserved{})
+	_, err := e.Run(ctx, schedule.Query{SQL: "SELECT 1", Access: schedule.Read}, schedule.Unobserved)
 	return err
 }
 
@@ -200,10 +200,3 @@ func (e *Engine) Close() error {
 	e.pool.close()
 	return nil
 }
-
-type unobserved struct{}
-
-func (unobserved) Sending() *schedule.Failure                  { return nil }
-func (unobserved) Identified(string)                           {}
-func (unobserved) Columns([]schedule.Column) *schedule.Failure { return nil }
-func (unobserved) Row([]byte) *schedule.Failure                { return nil }

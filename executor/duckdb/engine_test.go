@@ -154,7 +154,7 @@ func TestFailures(t *testing.T) {
 	} {
 		t.Run(want.Code, func(t *testing.T) {
 			want.Kind = schedule.Permanent
-			_, err := engine.Run(t.Context(), write(sql), unobserved{})
+			_, err := engine.Run(t.Context(), write(sql), schedule.Unobserved)
 			wantFailure(t, err, want)
 		})
 	}
@@ -163,7 +163,7 @@ func TestFailures(t *testing.T) {
 func BenchmarkSelectOne(b *testing.B) {
 	engine := open(b, Config{})
 	run := func() {
-		if _, err := engine.Run(b.Context(), read("SELECT 1"), unobserved{}); err != nil {
+		if _, err := engine.Run(b.Context(), read("SELECT 1"), schedule.Unobserved); err != nil {
 			b.Error(err)
 		}
 	}
@@ -191,7 +191,7 @@ func BenchmarkMillionRows(b *testing.B) {
 		(range / 100)::DECIMAL(12,2) AS total, TIMESTAMP '2027-01-01' + to_seconds(range) AS placed FROM range(1000000)`)
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := engine.Run(b.Context(), read("FROM orders"), unobserved{}); err != nil {
+		if _, err := engine.Run(b.Context(), read("FROM orders"), schedule.Unobserved); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -133,7 +133,7 @@ func TestGreedyStatements(t *testing.T) {
 func TestWorkLargerThanMemorySpills(t *testing.T) {
 	needKernelCap(t)
 	engine := open(t, Config{MemoryBytes: minMemory})
-	rows, err := engine.Run(t.Context(), read("SELECT repeat(md5(range::VARCHAR), 10) FROM range(1000000) ORDER BY hash(range)"), unobserved{})
+	rows, err := engine.Run(t.Context(), read("SELECT repeat(md5(range::VARCHAR), 10) FROM range(1000000) ORDER BY hash(range)"), schedule.Unobserved)
 	if rows != 1_000_000 || err != nil {
 		t.Errorf("got %d rows, %v", rows, err)
 	}
@@ -211,7 +211,7 @@ func TestWriteConflictIsTransient(t *testing.T) {
 	engine := open(t, Config{})
 	mustWrite(t, engine, "CREATE TABLE t AS SELECT range AS n FROM range(500000)")
 	var second error
-	overlap := sync.OnceFunc(func() { _, second = engine.Run(t.Context(), write("UPDATE t SET n = 0"), unobserved{}) })
+	overlap := sync.OnceFunc(func() { _, second = engine.Run(t.Context(), write("UPDATE t SET n = 0"), schedule.Unobserved) })
 	if _, err := engine.Run(t.Context(), write("UPDATE t SET n = n + 1 RETURNING n"), &enginetest.Recorder{OnRow: func() *schedule.Failure {
 		overlap()
 		return nil
@@ -240,7 +240,7 @@ const nodeDirVariable = "DUCKDB_TEST_NODE_DIR"
 func actAsNode(dir string) {
 	engine, err := Open(Config{Dir: dir})
 	if err == nil {
-		_, err = engine.Run(context.Background(), write("CREATE TABLE t AS SELECT 1 AS n"), unobserved{})
+		_, err = engine.Run(context.Background(), write("CREATE TABLE t AS SELECT 1 AS n"), schedule.Unobserved)
 	}
 	if err == nil {
 		_, err = engine.Run(context.Background(), write(slowWrite), &enginetest.Recorder{OnSending: func() *schedule.Failure {

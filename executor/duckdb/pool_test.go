@@ -83,7 +83,7 @@ func TestManyStatementsOfManyTenants(t *testing.T) {
 		runs.Go(func() {
 			for range rounds {
 				insert := write(fmt.Sprintf("INSERT INTO t VALUES (%d)", i%tenants))
-				if _, err := engine.Run(t.Context(), as(schedule.TenantID(fmt.Sprint(i%tenants)), insert), unobserved{}); err != nil {
+				if _, err := engine.Run(t.Context(), as(schedule.TenantID(fmt.Sprint(i%tenants)), insert), schedule.Unobserved); err != nil {
 					t.Error(err)
 				}
 				if ids := processIDs(engine); len(ids) > 2 {

@@ -31,7 +31,9 @@ func Clear(ctx context.Context, dir string) (reopen func(), err error) {
 }
 
 func pass(ctx context.Context, dir string, lock func(*flock.Flock, context.Context, time.Duration) (bool, error)) (func(), error) {
-	gate, room := flock.New(filepath.Join(dir, gateFile)), flock.New(filepath.Join(dir, roomFile))
+	// The node must be able to open them even if a backup made them, as root.
+	readable := flock.SetPermissions(0o644)
+	gate, room := flock.New(filepath.Join(dir, gateFile), readable), flock.New(filepath.Join(dir, roomFile), readable)
 	defer gate.Close()
 	if _, err := lock(gate, ctx, retryEvery); err != nil {
 		return nil, err
