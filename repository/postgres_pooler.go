@@ -42,5 +42,8 @@ func suitPooler(ctx context.Context, config *pgx.ConnConfig) error {
 	if !strings.Contains(config.ConnString(), "default_query_exec_mode") {
 		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
+	if err := pgx.BeginFunc(ctx, conn, func(pgx.Tx) error { return nil }); err != nil {
+		return fmt.Errorf("the pooler must allow transactions, with pool_mode = transaction or session: %w", err)
+	}
 	return nil
 }

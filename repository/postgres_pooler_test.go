@@ -44,3 +44,11 @@ func TestSettingsThatAPoolerDropsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestPoolerInStatementModeIsRefused(t *testing.T) {
+	t.Parallel()
+	address := testenv.PgBouncer(t, testenv.Postgres(t), "pool_mode=statement").URL
+	if _, err := repository.OpenPostgres(t.Context(), address, 1); err == nil || !strings.Contains(err.Error(), "pool_mode = transaction") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -3,6 +3,7 @@ package sqldb
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -118,4 +119,14 @@ func TestWriteIsInDoubtWhenThePoolerDies(t *testing.T) {
 	pooler.Stop()
 	wantVerdict(t, wait(), verdict{schedule.Transient, schedule.CodeConnectionLost, true})
 	awaitRows(t, admin, pgSleepers, "[0]")
+}
+
+func TestPoolerInStatementModeIsSentNoWrite(t *testing.T) {
+	t.Parallel()
+	direct := testenv.Postgres(t)
+	engine := postgres.at(t, testenv.PgBouncer(t, direct, "pool_mode=statement").URL)
+	if failure := enginetest.MustFail(t, engine, write("CREATE TABLE t (n int)")); failure.Uncertain || !strings.Contains(failure.Message, "statement pooling") {
+		t.Errorf("got %#v", failure)
+	}
+	enginetest.WantRows(t, postgres.at(t, direct), read("SELECT to_regclass('t')"), "[null]")
 }
