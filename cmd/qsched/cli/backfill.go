@@ -37,7 +37,7 @@ Ctrl-C stops the waiting (status 130) and leaves the backfill running; "qsched c
 		if err != nil {
 			return err
 		}
-		switch b, err := fetch[scheduling.BackfillView](s, post(schedulePath(of.ID)+"/backfill", encode(body))); {
+		switch b, err := fetch[scheduling.BackfillView](s, post(schedulePath(of.ID)+"/backfill", schedule.JSON(body))); {
 		case err != nil:
 			return err
 		case b.ID == nil:

@@ -88,15 +88,15 @@ func (a *app) addDraftFlags(command *cobra.Command) *draftFlags {
 func (d *draftFlags) setInterval(text string) error {
 	interval, err := duration(text, time.Millisecond)
 	if interval%time.Second == 0 {
-		d.body["intervalSeconds"] = encode(interval / time.Second)
+		d.body["intervalSeconds"] = schedule.JSON(interval / time.Second)
 	} else {
-		d.body["intervalMs"] = encode(interval / time.Millisecond)
+		d.body["intervalMs"] = schedule.JSON(interval / time.Millisecond)
 	}
 	return err
 }
 
 func (d *draftFlags) setOnce(text string) error {
-	d.body["scheduleType"], d.body["startTime"] = encode(schedule.Once), encode(text)
+	d.body["scheduleType"], d.body["startTime"] = schedule.JSON(schedule.Once), schedule.JSON(text)
 	return nil
 }
 
@@ -108,14 +108,14 @@ func (d *draftFlags) fields(s *session) (object, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--sql-file: %w", err)
 		}
-		d.body["queryText"] = encode(sql)
+		d.body["queryText"] = schedule.JSON(sql)
 	}
 	if d.savedQuery != "" {
 		query, err := s.savedQueryID(d.savedQuery)
 		if err != nil {
 			return nil, fmt.Errorf("--saved-query: %w", err)
 		}
-		d.body["savedQueryId"] = encode(query)
+		d.body["savedQueryId"] = schedule.JSON(query)
 	}
 	if d.file != "" && len(d.body) > 0 {
 		return nil, errors.New("--file holds the whole schedule, so give no other setting with it")

@@ -41,7 +41,7 @@ func (s *session) saveFromEditor(draft scheduling.Draft, note, command string, s
 	if editor == "" && !s.interactive() {
 		return errors.New("give some flags, or set EDITOR; --help lists them")
 	}
-	original, err := manifest.ToYAML(encode(draft))
+	original, err := manifest.ToYAML(schedule.JSON(draft))
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"qsched/service/input"
 	"qsched/service/input/pasted"
+	"qsched/service/schedule"
 )
 
 // object is a request's body, or a part of one. Unlike a draft it can hold null, which takes a field back to its default.
@@ -31,15 +32,6 @@ func (o object) text(name string) (text string) {
 	return text
 }
 
-// encode is for this package's own values, which always have a JSON form.
-func encode[Value any](value Value) json.RawMessage {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
-}
-
 // kind is how a flag's text becomes a field's value.
 type kind struct {
 	name  string
@@ -53,11 +45,11 @@ var (
 		if err != nil {
 			return nil, errors.New("it must be a whole number")
 		}
-		return encode(n), nil
+		return schedule.JSON(n), nil
 	}}
 	seconds = kind{"DURATION", func(text string) (json.RawMessage, error) {
 		length, err := duration(text, time.Second)
-		return encode(length / time.Second), err
+		return schedule.JSON(length / time.Second), err
 	}}
 	// onOff has the name that makes a flag's help show no value.
 	onOff = kind{"bool", func(text string) (json.RawMessage, error) {
@@ -65,7 +57,7 @@ var (
 		if err != nil {
 			return nil, errors.New("it must be true or false")
 		}
-		return encode(on), nil
+		return schedule.JSON(on), nil
 	}}
 )
 
@@ -82,7 +74,7 @@ func encodeTyped(text string) (json.RawMessage, error) {
 	if !utf8.ValidString(text) {
 		return nil, errors.New("it is not UTF-8; save the script, or set the terminal, in that encoding")
 	}
-	return encode(text), nil
+	return schedule.JSON(text), nil
 }
 
 // field is a flag that sets one field of a body.

@@ -29,7 +29,7 @@ func nextCommand() *cobra.Command {
 	suggest(command, "dialect", recurrence.Dialects)
 	outputFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		body["scheduleType"], body["cronExpression"] = encode(schedule.Cron), encode(args[0])
+		body["scheduleType"], body["cronExpression"] = schedule.JSON(schedule.Cron), schedule.JSON(args[0])
 		preview, err := previewHere(body)
 		if err != nil {
 			return errors.New(strings.ReplaceAll(byFlag(command, err).Error(), "cronExpression: ", "the expression: "))
@@ -46,7 +46,7 @@ func nextCommand() *cobra.Command {
 
 // previewHere runs the server's own use case, which needs no store while no calendar is named.
 func previewHere(body object) (scheduling.Preview, error) {
-	return new(scheduling.Service).Preview(context.Background(), schedule.Caller{Role: schedule.Viewer}, encode(body))
+	return new(scheduling.Service).Preview(context.Background(), schedule.Caller{Role: schedule.Viewer}, schedule.JSON(body))
 }
 
 // slots lists times in a zone, and marks where its clocks have changed.

@@ -52,12 +52,12 @@ func parameter(valueType, value string) (json.RawMessage, error) {
 }
 
 func typed(valueType string, value json.RawMessage) json.RawMessage {
-	return encode(object{"type": encode(valueType), "value": value})
+	return schedule.JSON(object{"type": schedule.JSON(valueType), "value": value})
 }
 
 func (o object) addParameters(parameters object) {
 	if len(parameters) > 0 {
-		o["parameters"] = encode(parameters)
+		o["parameters"] = schedule.JSON(parameters)
 	}
 }
 

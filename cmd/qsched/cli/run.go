@@ -44,7 +44,7 @@ func (a *app) runCommand() *cobra.Command {
 		}
 		body := object{}
 		body.addParameters(parameters)
-		return w.start(s, *of, post(schedulePath(of.ID)+"/trigger", encode(body)))
+		return w.start(s, *of, post(schedulePath(of.ID)+"/trigger", schedule.JSON(body)))
 	})
 }
 
@@ -133,7 +133,7 @@ func (w watch) print(s *session, e report) error {
 		defer download.Close()
 		result = download
 	}
-	return s.copy(io.MultiReader(strings.NewReader(fmt.Sprintf(`{"execution":%s,"result":`, encode(e))), result, strings.NewReader("}\n")))
+	return s.copy(io.MultiReader(strings.NewReader(fmt.Sprintf(`{"execution":%s,"result":`, schedule.JSON(e))), result, strings.NewReader("}\n")))
 }
 
 func (s *session) outcome(of scheduling.ScheduleView, e scheduling.ExecutionView) error {

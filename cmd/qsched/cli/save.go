@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
 
@@ -24,10 +25,12 @@ With no flags, it opens $EDITOR, where every field of the API can be set.`,
 	}
 	flags := a.addDraftFlags(command)
 	return a.calling(command, func(s *session, args []string) error {
-		create := func(body object, _ string) error { return s.save("Created", post("/schedules", encode(body)), 0) }
+		create := func(body object, _ string) error {
+			return s.save("Created", post("/schedules", schedule.JSON(body)), 0)
+		}
 		createNamed := func(body object, _ string) error {
 			if len(args) > 0 {
-				body["name"] = encode(args[0])
+				body["name"] = schedule.JSON(args[0])
 			}
 			return create(body, "")
 		}
@@ -78,7 +81,7 @@ With no flags, it opens the whole schedule in $EDITOR. If the save is refused, w
 		}
 		edit := request{method: http.MethodPut, path: schedulePath(old.ID)}
 		save := func(body object, revision string) error {
-			edit.body, edit.header = encode(body), nil
+			edit.body, edit.header = schedule.JSON(body), nil
 			if revision != "" {
 				edit.header = http.Header{"If-Match": {strconv.Quote(revision)}}
 			}

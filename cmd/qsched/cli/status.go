@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
 
@@ -42,7 +43,7 @@ func (a *app) statusCommand(action scheduling.Action, short string) *cobra.Comma
 	})
 }
 
-func because(reason string) []byte { return encode(object{"reason": encode(reason)}) }
+func because(reason string) []byte { return schedule.JSON(object{"reason": schedule.JSON(reason)}) }
 
 // standing ends a sentence with a schedule's status and next run.
 func standing(v scheduling.ScheduleView) string {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"qsched/service/manifest"
+	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
 
@@ -42,7 +43,7 @@ func (a *app) showWorkflowCommand() *cobra.Command {
 			return printJSON(s.printer, found)
 		}
 		s.note("Version %d, saved by %s at %s.", found.Version, found.UpdatedBy, moment(found.UpdatedAt).text)
-		return s.printYAML(encode(found.WorkflowDraft))
+		return s.printYAML(schedule.JSON(found.WorkflowDraft))
 	})
 }
 
