@@ -26,10 +26,18 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	writer := openSQLitePool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "cache_size(-262144)", "wal_autocheckpoint(16384)")
 	if err := migrations.SQLite(ctx, writer.DB); err != nil {
 		writer.Close()
-		return nil, err
+		return nil, nameFullDisk(err)
 	}
 	reader := openSQLitePool(path, sqliteReaders, "query_only(ON)")
 	return &Store{database: &database{dialect: sqliteDialect{}, reader: reader, writer: writer, definitions: newDefinitionCache()}}, nil
+}
+
+// nameFullDisk is for errors from before there is a store to explain them.
+func nameFullDisk(err error) error {
+	if (sqliteDialect{}).faultOf(err) == diskFull {
+		return fmt.Errorf("the disk is full; free some space (%w)", err)
+	}
+	return err
 }
 
 func openSQLitePool(path string, connections int, pragmas ...string) *sqlx.DB {
@@ -101,6 +109,8 @@ func (sqliteDialect) faultOf(err error) fault {
 		return duplicateKey
 	case sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY:
 		return brokenReference
+	case sqlite3.SQLITE_IOERR_SHMSIZE: // the log's index, which is the first thing to need space, could not grow
+		return diskFull
 	}
 	const primaryCode = 0xff
 	switch refusal.Code() & primaryCode {

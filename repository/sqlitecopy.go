@@ -12,10 +12,10 @@ func CopySQLite(ctx context.Context, from, to string) error {
 	db := openSQLitePool(from, 1)
 	defer db.Close()
 	if err := migrations.CheckSQLite(ctx, db.DB); err != nil {
-		return err
+		return nameFullDisk(err)
 	}
 	_, err := db.ExecContext(ctx, `VACUUM INTO ?`, to)
-	return err
+	return nameFullDisk(err)
 }
 
 // VerifySQLite reads the whole of a SQLite database, and reports the first damage that it finds.

@@ -22,10 +22,17 @@ import (
 var errNotEmbedded = errors.New("QSCHED_DATABASE_URL is set, and this is for embedded mode; " +
 	"for a cluster use pg_dump and pg_restore, copy the results store, and then run `qsched accept-restore`")
 
+func takesAnArchive(command *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("name one archive; the usage is: %s", command.UseLine())
+	}
+	return nil
+}
+
 func backupCommand() *cobra.Command {
 	var wait time.Duration
 	command := upkeepCommand(&cobra.Command{
-		Use: "backup FILE", Short: "Write an embedded node's state, results, DuckDB data and keys to one archive", Args: cobra.ExactArgs(1),
+		Use: "backup FILE", Short: "Write an embedded node's state, results, DuckDB data and keys to one archive", Args: takesAnArchive,
 		Long: `Write an embedded node's state, results, DuckDB data, saved mail and generated keys to one archive.
 
 The node may be running: its DuckDB writes wait while the state and the DuckDB files are copied.

@@ -20,7 +20,7 @@ import (
 func restoreCommand() *cobra.Command {
 	var recovery recovery
 	command := upkeepCommand(&cobra.Command{
-		Use: "restore FILE", Short: "Check a backup, and unpack it into an empty data folder", Args: cobra.ExactArgs(1),
+		Use: "restore FILE", Short: "Check a backup, and unpack it into an empty data folder", Args: takesAnArchive,
 		Long:    "Check a backup, and unpack it into an empty data folder.\n\n" + recoveryHelp,
 		Example: "  qsched restore /backups/qsched-2027-03-01.tar.zst --data-dir /var/lib/qsched",
 	}, func(command *cobra.Command, s *settings, args []string) error {

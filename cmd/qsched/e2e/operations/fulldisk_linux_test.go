@@ -191,6 +191,9 @@ func fullDataFolder(t *testing.T) {
 		t.Errorf("%d successes and %d failures left %d rows for %d slots", successes, unknown, rows, counts[1].Int())
 	}
 	s.shutDown()
+	d.fill(0)
+	holds(t, "the refusal to start", fails(t, settings, "serve"), "QSCHED_DATA_DIR", "the disk is full")
+	d.free()
 	equal(t, "the state's integrity", value(t, stateOf(t, settings), "PRAGMA integrity_check"), "ok")
 }
 
