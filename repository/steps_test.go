@@ -31,6 +31,12 @@ func TestStepsKeepTheOrderOfTheirFirstRecord(t *testing.T) {
 		equal(f, "the other run's", must(f.Steps(ctx, other)), []schedule.Step{begun("m")})
 		equal(f, "the first page", must(f.StepsAfter(ctx, run, "", 1)), []schedule.Step{z})
 		equal(f, "the next", must(f.StepsAfter(ctx, run, "z", many)), []schedule.Step{a, m})
+
+		bookmark := schedule.Step{Key: schedule.BookmarkKey, Bookmark: &schedule.Bookmark{Keys: []string{"m"}, Rest: schedule.StepTally{Records: 1, Bytes: 2}}}
+		f.check(f.SaveSteps(ctx, run, bookmark))
+		equal(f, "the bookmark", must(f.StepsByKey(ctx, run, bookmark.Key)), []schedule.Step{bookmark})
+		equal(f, "a first page beside it", must(f.StepsAfter(ctx, run, "", many)), []schedule.Step{z, a, m})
+		equal(f, "a later one", must(f.StepsAfter(ctx, run, awkward, many)), []schedule.Step{m})
 		equal(f, "by key", must(f.StepsByKey(ctx, run, "m", "absent")), []schedule.Step{m})
 	})
 }
