@@ -57,7 +57,7 @@ outputs: {day: "{{steps.q.row.day}}", n: "{{steps.again.row.n}}", js: "{{steps.j
 	put := s.api.callsOf("put")[0]
 	equal(s.t, "the PUT", []string{put.URI, put.Header.Get("X-Text"), put.Body}, []string{
 		"PUT /put/a%2Fb%3Fc%3Dd%26e%23f%20%22%27%3B%20DROP%20TABLE%20x%3B%20--%20%7B%7Btick%7D%7D?n=9007199254740993", "is " + hostile,
-		`{"text":"a/b?c=d\u0026e#f \"'; DROP TABLE x; -- {{tick}}","n":9007199254740993,"none":null}`,
+		`{"text":"a/b?c=d&e#f \"'; DROP TABLE x; -- {{tick}}","n":9007199254740993,"none":null}`,
 	})
 	holds(s.t, s.api.callsOf("form")[0].Body, "text=a%2Fb%3Fc%3Dd%26e", true)
 	text := s.api.callsOf("text")[0].Body
