@@ -53,8 +53,14 @@ func (c *Console) showSignIn(r *request) (reply, error) {
 	return c.signInPage(r.param("next"), nil), nil
 }
 
+// maxSignInBytes is low because anyone may send this form.
+const maxSignInBytes = 128 << 10
+
 func (c *Console) signInByToken(r *request) (reply, error) {
-	if err := r.read(); err != nil {
+	r.maxBytes = maxSignInBytes
+	if err := r.read(); schedule.CodeOf(err) == schedule.TooLarge {
+		return nil, schedule.Errorf(schedule.TooLarge, "what was sent is over %d bytes, the limit of a sign-in; paste only the token", maxSignInBytes)
+	} else if err != nil {
 		return nil, err
 	}
 	token := pastedToken(r.form.get("token"))

@@ -83,6 +83,7 @@ func TestSessions(t *testing.T) {
 		} {
 			anonymous(t, node).signIn(pasted, "").want(http.StatusUnauthorized, cause)
 		}
+		anonymous(t, node).signIn(strings.Repeat("x", 200_000), "").want(http.StatusRequestEntityTooLarge, "the limit of a sign-in")
 		anonymous(t, node).do(http.MethodPost, "/sign-in", "token="+token, "Sec-Fetch-Site: cross-site").want(http.StatusForbidden)
 	})
 
