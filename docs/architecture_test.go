@@ -9,10 +9,11 @@ import (
 
 // rings are the parts of the tree, from the innermost. A package belongs to the longest path here that holds it.
 var rings = [][]string{
+	{"service/input/pasted", "service/durable"},
 	{"service/recurrence", "service/sqltext", "service/netguard", "service/secret", "openapi", "migrations"},
 	{"service/schedule"},
-	{"service/input", "service/calendarfile", "service/alert", "service/resultformat"},
-	{"service/manifest", "service/workflow"},
+	{"service/input", "service/alert", "service/resultformat"},
+	{"service/calendarfile", "service/manifest", "service/workflow"},
 	{"service/scheduling", "service/dispatcher"},
 	{"service/httpapi", "service/auth"},
 	{"service/console", "service/mcp", "service/conductor"},
@@ -27,7 +28,7 @@ var rings = [][]string{
 var adapters = []string{"repository", "executor", "notifier", "service/telemetry"}
 
 // The outermost ring that an adapter may import, and the innermost that may import one.
-const helpersRing, wiringRing = 2, 8
+const helpersRing, wiringRing = 3, 9
 
 func partOf(path string) (part string) {
 	for _, candidate := range slices.Concat(slices.Concat(rings...), adapters) {
