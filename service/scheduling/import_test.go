@@ -88,7 +88,9 @@ func TestWhatAStartMadeIsNotExportedAndGoesWithItsWorkflow(t *testing.T) {
 		y.check(err)
 		same(y, "the export", y.export(), before)
 
-		prune := func() error { return y.plan("owner", "workflows: []", scheduling.ImportOptions{Set: "s", Prune: true})() }
+		prune := func() error {
+			return y.plan("owner", "workflows: []", scheduling.ImportOptions{Set: "s", Prune: true})()
+		}
 		same(y, "a prune during the run", schedule.CodeOf(prune()), schedule.Conflict)
 		_, err = y.CancelExecution(y.t.Context(), editor("owner"), run.ID, nil)
 		y.check(err)

@@ -85,7 +85,7 @@ func (s site) upload(path string, header http.Header, length int64, body io.Read
 		_, _ = io.WriteString(connection, ending)
 		counted <- count
 	}()
-	response, err := http.ReadResponse(bufio.NewReader(connection), nil) //nolint:bodyclose // answerOf closes it
+	response, err := http.ReadResponse(bufio.NewReader(connection), nil)
 	s.must(err)
 	reply := s.answerOf(response, began)
 	connection.Close()

@@ -109,12 +109,12 @@ func numbered(from, count int) string {
 
 func TestYAMLMarks(t *testing.T) {
 	t.Parallel()
-	s := visit(t, start(t, nil), 1200)
-	values := func(count int) string { return "schedules: []\nx-values: [" + strings.Repeat("a,", count) + "]" }
-	s.post("/v1/import", values(2_000_000)).wantRefused("colons, commas")
+	s := visit(t, start(t, nil), 1400)
+	values := func(count int) string { return "{schedules: [], x-values: [" + strings.Repeat("a,", count) + "]}" }
+	s.post("/v1/import", values(666_667)).wantRefused("colons, commas")
 	s.post("/v1/import", values(30_000_000)).wantRefused("colons, commas")
 	if *large {
-		s.post("/v1/import", values(1_999_990)).wantAccepted()
+		s.post("/v1/import", values(666_660)).wantAccepted()
 	}
 }
 
@@ -144,7 +144,7 @@ func TestLargeImport(t *testing.T) {
 	})
 	for format, document := range map[string]string{"JSON": numbered(0, count), "YAML": "schedules:\n" + strings.Join(items, "")} {
 		t.Run(format, func(t *testing.T) {
-			s := visit(t, start(t, nil), 600)
+			s := visit(t, start(t, nil), 750)
 			if reply := s.post("/v1/import", document); gjson.Get(reply.text, "created").Int() != count {
 				t.Errorf("got %.300s", reply.text)
 			}

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -22,9 +21,8 @@ func TestSchedulesOfATenant(t *testing.T) {
 	settings := e2e.Settings{}
 	most := lowered(settings, "MAX_SCHEDULES", 1_000_000, 20)
 	s := visit(t, start(t, settings), fullCap)
-	for made, batch := 0, most/10; made < most-1; made += batch {
-		s.post("/v1/import", numbered(made, min(batch, most-1-made))).wantAccepted()
-	}
+	model := s.Create(object{"name": "model", "paused": true})
+	s.whileStopped(func(st state) { st.addSchedules(model, most-2) })
 	s.post("/v1/import", numbered(most, 2)).wantRefused("maxSchedules")
 	s.post("/v1/import", numbered(most, 20_000)).wantRefused("maxSchedules")
 	for _, w := range ways {
@@ -102,15 +100,15 @@ func (s site) cancelled(path string) (execution string) {
 
 func TestWaitingRunsOfATenant(t *testing.T) {
 	t.Parallel()
-	settings := e2e.Settings{}
+	settings := e2e.Settings{"MAX_WAITING_PER_SCHEDULE": "2000000"}
 	most := lowered(settings, "MAX_WAITING_EXECUTIONS", 1_000_000, 100)
 	s := visit(t, start(t, settings), fullCap)
 	s.holdRuns()
 	path := s.Create(nil)
 	ended := s.cancelled(path)
-	for made, batch := 0, most/10; made < most-1; made += batch {
-		backfillWays["REST"](s, s.minutely(), min(batch, most-1-made)).wantAccepted()
-	}
+	s.Trigger(path)
+	model := s.Trigger(path)
+	s.whileStopped(func(st state) { st.addWaiting(model, most-3) })
 	for _, backfill := range backfillWays {
 		backfill(s, s.minutely(), 2).wantRefused("maxWaitingExecutions")
 		backfill(s, s.minutely(), 100_000).wantRefused("maxWaitingExecutions")
@@ -132,27 +130,26 @@ func TestWaitingRunsOfASchedule(t *testing.T) {
 	most := lowered(settings, "MAX_WAITING_PER_SCHEDULE", 100_000, 8)
 	s := visit(t, start(t, settings), usualCap)
 	s.holdRuns()
-	saveInConductor(s, workflows, object{"name": "pause", "steps": []object{{}}}).wantAccepted()
-	s.post("/api/workflow", `{"name": "pause"}`).wantAccepted() // this one's turn has come, and the rest wait behind it
-	path := "/v1/schedules/" + s.Get("/v1/schedules").Text("items.0.id")
+	path := s.Create(nil)
 	ended := s.cancelled(path)
-	const clients = 2
-	var triggering sync.WaitGroup
-	for range clients {
-		triggering.Go(func() {
-			for range most / clients {
-				if reply, err := s.Try(http.MethodPost, path+"/trigger", nil); err != nil || reply.Status != http.StatusAccepted {
-					t.Errorf("a trigger within the limit got %v %s", err, reply.Body)
-					return
-				}
-			}
-		})
-	}
-	triggering.Wait()
+	s.Trigger(path) // its turn has come, and the rest wait behind it
+	model := s.Trigger(path)
+	s.whileStopped(func(st state) { st.addWaiting(model, most-2) })
+	s.Trigger(path)
 	s.wantNoMoreRuns(path, ended, setting)
-	s.post("/api/workflow", `{"name": "pause"}`).wantRefused(setting)
-	s.Do(http.MethodPatch, path, object{"name": "frequent", "scheduleType": "INTERVAL", "intervalSeconds": 3600, "startTime": nil}).Want(http.StatusOK)
 	s.wantSlotsSkipped(path, setting)
+}
+
+func TestWaitingStartsInConductor(t *testing.T) {
+	t.Parallel()
+	const most = 3
+	s := visit(t, start(t, e2e.Settings{"MAX_WAITING_PER_SCHEDULE": fmt.Sprint(most)}), usualCap)
+	s.holdRuns()
+	saveInConductor(s, workflows, object{"name": "pause", "steps": []object{{}}}).wantAccepted()
+	for range 1 + most {
+		s.post("/api/workflow", `{"name": "pause"}`).wantAccepted()
+	}
+	s.post("/api/workflow", `{"name": "pause"}`).wantRefused("QSCHED_MAX_WAITING_PER_SCHEDULE")
 }
 
 func TestPassesOfALoop(t *testing.T) {

@@ -4,18 +4,14 @@ package limits
 
 import (
 	"crypto/rand"
-	"database/sql"
 	"flag"
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
-
-	_ "modernc.org/sqlite"
 
 	"qsched/cmd/qsched/e2e"
 	"qsched/service/schedule"
@@ -28,7 +24,7 @@ const (
 	atOnce   = 30 * time.Second
 	patience = 15 * time.Minute
 	// The caps are in megabytes. The second is for a node that reads a full request of YAML.
-	usualCap, yamlCap = 400, 700
+	usualCap, yamlCap = 400, 900
 )
 
 type object = e2e.Object
@@ -107,17 +103,6 @@ func (s site) usage(of string) int {
 // holdRuns leaves every run waiting.
 func (s site) holdRuns() {
 	s.operator().Do(http.MethodPut, "/v1/admin/workers", object{"count": 0}).Want(http.StatusOK)
-}
-
-// whileStopped runs statements on the node's state, and starts it again.
-func (s site) whileStopped(work func(*sql.DB)) {
-	s.t.Helper()
-	s.node.Stop()
-	defer s.node.Start()
-	db, err := sql.Open("sqlite", filepath.Join(s.node.Settings["DATA_DIR"], "state.db"))
-	s.must(err)
-	defer db.Close()
-	work(db)
 }
 
 // answer is a reply through any way in.

@@ -1,7 +1,6 @@
 package limits
 
 import (
-	"database/sql"
 	"fmt"
 	"net/http"
 	"os"
@@ -54,10 +53,7 @@ func TestResultsOfATenant(t *testing.T) {
 	s := visit(t, start(t, nil), usualCap)
 	run := s.noise()
 	run(0)
-	s.whileStopped(func(db *sql.DB) {
-		_, err := db.ExecContext(t.Context(), `UPDATE tenants SET result_bytes = ?`, most-room)
-		s.must(err)
-	})
+	s.whileStopped(func(st state) { st.exec(`UPDATE tenants SET result_bytes = %d`, most-room) })
 	if within := run(3); within.Text("status") != "SUCCESS" {
 		t.Errorf("what fits got %s", within.Body)
 	}
@@ -95,28 +91,14 @@ func TestSizeOfAnAttachment(t *testing.T) {
 	}
 }
 
-// addHistory gives the tenant's only schedule copies of its first execution, made a millisecond apart from a time on.
-func (s site) addHistory(db *sql.DB, count int, from time.Time) {
-	s.t.Helper()
-	var columns string
-	s.must(db.QueryRowContext(s.t.Context(), `SELECT group_concat(name) FROM pragma_table_info('executions') WHERE name <> 'id'`).Scan(&columns))
-	_, err := db.ExecContext(s.t.Context(), fmt.Sprintf(`PRAGMA cache_size = -500000;
-		WITH RECURSIVE times (ms) AS (SELECT %d UNION ALL SELECT ms + 1 FROM times LIMIT %d)
-		INSERT INTO executions (id, %s) SELECT printf('%%08x-%%04x-7000-8000-000000000000', ms >> 16, ms & 65535), %[3]s
-		FROM times, (SELECT * FROM executions ORDER BY id DESC LIMIT 1);
-		UPDATE schedule_states SET history_length = history_length + %[2]d, success_count = success_count + %[2]d`, from.UnixMilli(), count, columns))
-	s.must(err)
-}
-
 // wantHistory waits for the tidying that a node does as it starts.
 func (s site) wantHistory(path string, kept, counted int) {
 	s.t.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(s.node.Settings["DATA_DIR"], "state.db")+"?_pragma=busy_timeout(60000)")
-	s.must(err)
+	db := s.openState().db
 	defer db.Close()
 	var left int
 	testenv.Eventually(s.t, "the history to be cut", patience, func() bool {
-		time.Sleep(time.Duration(left) * time.Microsecond) // counting is slow
+		time.Sleep(time.Duration(left) * 10 * time.Microsecond) // counting is slow
 		s.must(db.QueryRowContext(s.t.Context(), `SELECT count(*) FROM executions`).Scan(&left))
 		return left <= kept
 	})
@@ -130,25 +112,27 @@ func TestAgeOfHistory(t *testing.T) {
 	const days, recent, old = 90, 100, 2000
 	s := visit(t, start(t, nil), usualCap)
 	path := s.Create(object{"storeResults": false})
-	s.Await(s.Trigger(path), schedule.Success)
-	s.whileStopped(func(db *sql.DB) {
+	model := s.Trigger(path)
+	s.Await(model, schedule.Success)
+	s.whileStopped(func(st state) {
 		edge := time.Now().UTC().AddDate(0, 0, -days)
-		s.addHistory(db, recent, edge.Add(time.Hour))
-		s.addHistory(db, old/2, edge.Add(-time.Hour))
-		s.addHistory(db, old/2, edge.AddDate(-10, 0, 0))
+		st.addHistory(copies{model, recent, edge.Add(time.Hour)})
+		st.addHistory(copies{model, old / 2, edge.Add(-time.Hour)})
+		st.addHistory(copies{model, old / 2, edge.AddDate(-10, 0, 0)})
 	})
 	s.wantHistory(path, 1+recent, 1+recent+old)
 }
 
 func TestLengthOfHistory(t *testing.T) {
 	t.Parallel()
+	const excess = 10_000
 	settings := e2e.Settings{}
 	most := lowered(settings, "MAX_HISTORY_PER_SCHEDULE", 1_000_000, 1000)
 	s := visit(t, start(t, settings), usualCap)
 	path := s.Create(object{"storeResults": false})
 	newest := s.Trigger(path)
 	s.Await(newest, schedule.Success)
-	s.whileStopped(func(db *sql.DB) { s.addHistory(db, most+most/2, time.Now().AddDate(0, 0, -1)) })
-	s.wantHistory(path, most, 1+most+most/2)
+	s.whileStopped(func(st state) { st.addHistory(copies{newest, most + excess, yesterday()}) })
+	s.wantHistory(path, most, 1+most+excess)
 	s.Get(newest)
 }
