@@ -82,8 +82,8 @@ func (t *trial) submit(path string, fields e2e.Object) action {
 // everyPage follows a list to its end, and gives the last page.
 func (t *trial) everyPage(list func(cursor string) action) action {
 	return func() (page string) {
-		for page = list("")(); gjson.Get(page, "nextCursor").Str != ""; {
-			page = list(gjson.Get(page, "nextCursor").Str)()
+		for cursor := ""; page == "" || cursor != ""; cursor = gjson.Get(page, "nextCursor").Str {
+			page = list(cursor)()
 		}
 		return page
 	}

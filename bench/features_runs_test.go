@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -99,8 +100,8 @@ type backfill struct {
 	span     e2e.Object
 }
 
-func (t *trial) newBackfill(query string) backfill {
-	s := t.create(e2e.Object{"name": t.name(), "queryText": query, "dataSource": "db", "cronExpression": "*/5 * * * *", "timezone": pick(t.inputs, zones), "paused": true})
+func (t *trial) newBackfill(work e2e.Object) backfill {
+	s := t.create(merged(work, e2e.Object{"name": t.name(), "cronExpression": "*/5 * * * *", "paused": true}))
 	last := time.Now().UTC().Add(-time.Hour).Truncate(time.Hour)
 	from, to := last.Add(time.Duration(1-t.size)*5*time.Minute).Format(time.RFC3339), last.Format(time.RFC3339)
 	return backfill{s, from, to, e2e.Object{"from": from, "to": to}}
@@ -115,7 +116,8 @@ func (t *trial) backfilling(b backfill, flags ...string) ways {
 
 func tryHistory(t *trial) {
 	// The first slot of such a backfill holds up the rest.
-	stalling := func() backfill { return t.newBackfill("SELECT {{scheduled_time}}, pg_sleep(600)") }
+	t.post("/v1/workflows", e2e.Object{"name": "stall", "steps": []e2e.Object{{"wait": "30m"}, {"sql": t.sql(0), "dataSource": "db"}}})()
+	stalling := func() backfill { return t.newBackfill(e2e.Object{"workflowName": "stall"}) }
 	started := func(b backfill) (path string) { return "/backfills/" + t.backfilling(b)[rest].json("id").Str }
 	cancelled := func() backfill {
 		b := stalling()
@@ -146,16 +148,18 @@ func tryHistory(t *trial) {
 	newest := t.get(b.path + "/executions").json("items.0.id").Str
 	t.timeAsIs("A schedule's history", attempt{says: newest, ways: ways{
 		rest: t.get(b.path + "/executions"), cli: t.qsched("history", b.name), console: t.open(b.page), mcp: t.tool("get_history", e2e.Object{"schedule": b.name}),
+		conductor: t.get("/api/scheduler/search/executions?freeText=" + url.QueryEscape(b.name)),
 	}})
 	t.timeAsIs("Search all history", attempt{says: newest, ways: ways{
 		rest: t.get("/v1/executions?status=cancelled"), cli: t.qsched("history", "--status", "cancelled"), console: t.open("/executions?status=cancelled"),
+		conductor: t.get("/api/scheduler/search/executions?query=" + url.QueryEscape("workflowName = stall")),
 	}})
 	t.time("Delete a schedule with that history", func() attempt { return t.deleting(cancelled().stored) })
 }
 
 func tryBackfillToItsEnd(t *trial) {
 	t.time("Backfill: run every slot", func() attempt {
-		b := t.newBackfill(t.sql(500))
+		b := t.newBackfill(e2e.Object{"queryText": t.sql(500), "dataSource": "db"})
 		succeeded := t.holds(b.path+"/executions?limit=1", "successCount", t.size)
 		return attempt{ways: t.backfilling(b).then(t.until(func() bool { return succeeded("") })), proof: succeeded}
 	})
