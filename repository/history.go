@@ -127,15 +127,12 @@ func (h historySearch) common() *conditions {
 func (h historySearch) inPlace() *conditions {
 	where := h.common()
 	if h.hasSpan() {
-		first, last := uuid.Nil, h.Before
-		if from := h.From.Add(-displacedBeyond); from.Unix() > 0 {
-			first = firstIDAt(from)
-		}
+		first, last := firstIDAt(h.From.Add(-displacedBeyond)), h.Before
 		if last == uuid.Nil {
 			last = uuid.Max
 		}
 		if !h.To.IsZero() {
-			last = sortedIDs([]uuid.UUID{last, firstIDAt(schedule.Later(h.To.Add(displacedBeyond+time.Millisecond), time.Unix(0, 0)))})[0]
+			last = sortedIDs([]uuid.UUID{last, firstIDAt(h.To.Add(displacedBeyond + time.Millisecond))})[0]
 		}
 		// SQLite seeks by the first bound that it is given.
 		where.clauses = slices.Insert(where.clauses, 0, `e.id > ? AND e.id < ? AND NOT e.displaced`)

@@ -13,7 +13,7 @@ import (
 // firstIDAt returns a bound between the ids made before a time and those made after.
 func firstIDAt(t time.Time) uuid.UUID {
 	var id uuid.UUID
-	binary.BigEndian.PutUint64(id[:], uint64(t.UnixMilli())<<16)
+	binary.BigEndian.PutUint64(id[:], uint64(max(t.UnixMilli(), 0))<<16)
 	return id
 }
 
