@@ -58,16 +58,47 @@ func TestARunCostsLittleWhateverTheStatisticsSay(t *testing.T) {
 		f.finish(run, nil, nil)
 	}
 
-	// A connection's counts are handed in as it ends.
-	f.check(f.Close())
-	for others := 1; others > 0; time.Sleep(10 * time.Millisecond) {
-		f.check(db.QueryRowContext(ctx, `SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'`).Scan(&others))
-	}
 	for _, table := range tables {
-		var read int
-		f.check(db.QueryRowContext(ctx, `SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relname = $1`, table).Scan(&read))
-		if read < few || read > herd {
+		if read := f.indexEntriesRead(db, table); read < few || read > herd {
 			t.Errorf("%d runs read %d index entries of %s", few, read, table)
 		}
 	}
+}
+
+func TestASlotOfABackfillCostsLittleHoweverManyWait(t *testing.T) {
+	t.Parallel()
+	const waiting, few = 2000, 20
+	f := newFixture(t, "pgx", testenv.Postgres(t))
+	db := must(sql.Open(f.driver, f.address))
+	defer db.Close()
+	db.SetMaxOpenConns(1)
+	must(db.ExecContext(t.Context(), `ALTER TABLE queue SET (autovacuum_enabled = false)`))
+	slots := make([]time.Time, waiting)
+	for i := range slots {
+		slots[i] = minutes(i - waiting)
+	}
+	f.check(f.try(func(_ schedule.Store, c *schedule.Changes) error {
+		s := c.Create(acme, define("load"), "owner", false)
+		c.Backfill(s, must(s.Timetable()), slots[0], slots[waiting-1], slots)
+		return nil
+	}))
+	for _, slot := range slots[:few] {
+		run := f.claim(acme, 1, time.Hour)[0]
+		if f.finish(run, nil, nil); !run.ScheduledAt.Equal(slot) {
+			t.Fatalf("%s ran in the place of %s", run.ScheduledAt, slot)
+		}
+	}
+	if read := f.indexEntriesRead(db, "queue"); read < few || read > waiting {
+		t.Errorf("%d slots read %d index entries of the queue", few, read)
+	}
+}
+
+// indexEntriesRead closes the store, as a connection's counts are handed in as it ends.
+func (f *fixture) indexEntriesRead(db *sql.DB, table string) (read int) {
+	f.check(f.Close())
+	for others := 1; others > 0; time.Sleep(10 * time.Millisecond) {
+		f.check(db.QueryRow(`SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'`).Scan(&others))
+	}
+	f.check(db.QueryRow(`SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relname = $1`, table).Scan(&read))
+	return read
 }

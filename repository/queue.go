@@ -84,8 +84,10 @@ func (s *Store) LockRuns(ctx context.Context, lanes []schedule.LaneKey) ([]*sche
 // FirstHeldRuns implements [schedule.QueueStore].
 func (s *Store) FirstHeldRuns(ctx context.Context, lanes []schedule.LaneKey) ([]*schedule.Run, error) {
 	relation, args := laneColumns.relation(s, pointers(lanes))
-	return s.runsWhere(ctx, s.in("q.execution_id", `SELECT (
-		SELECT execution_id FROM queue WHERE schedule_id = u.schedule_id AND lane = u.lane AND stage = 0
+	const held = ` FROM queue WHERE schedule_id = u.schedule_id AND lane = u.lane AND stage = 0`
+	// The index gives the first slot alone. Asked for a tie's winner too, PostgreSQL may sort the whole lane.
+	firstSlot := `scheduled_at <= (SELECT scheduled_at` + held + ` ORDER BY scheduled_at LIMIT 1)`
+	return s.runsWhere(ctx, s.in("q.execution_id", `SELECT (SELECT execution_id`+held+` AND `+firstSlot+`
 		ORDER BY scheduled_at, execution_id LIMIT 1) FROM `+relation), args...)
 }
 
