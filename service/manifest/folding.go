@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -16,6 +17,11 @@ type source struct {
 	text []byte
 	// breaks is found when it is first needed.
 	breaks [][]int
+	// rest is the text from line and column on.
+	line, column int
+	rest         []byte
+	// checked keeps an alias from being checked each time that it is followed.
+	checked map[*yaml.Node]bool
 }
 
 var lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
@@ -31,19 +37,34 @@ func (s *source) from(line int) []byte {
 	return s.text[s.breaks[line-1][1]:]
 }
 
+// at returns the text from a node on. It goes on from the last node if it can, as one line may hold a whole document.
+func (s *source) at(node *yaml.Node) []byte {
+	if s.line != node.Line || s.column > node.Column {
+		s.line, s.column, s.rest = node.Line, 1, s.from(node.Line)
+	}
+	for ; s.column < node.Column; s.column++ {
+		_, size := utf8.DecodeRune(s.rest)
+		s.rest = s.rest[size:]
+	}
+	return s.rest
+}
+
 // checkFolding refuses SQL whose lines YAML has joined onto a comment, as a DELETE could lose its WHERE that way.
 // Such a comment is longer than any that was written.
 func (s *source) checkFolding(key string, sql *yaml.Node) error {
 	if sql.Kind == yaml.AliasNode {
 		sql = sql.Alias
 	}
-	// Programs write SQL in double quotes, with its line ends as escapes, and wrap long lines anywhere.
-	mayFold := sql.Style&(yaml.LiteralStyle|yaml.DoubleQuotedStyle) == 0 && strings.Contains(sql.Value, "--")
-	if !mayFold || !input.SameWord(key, "queryText") && !input.SameWord(key, "sql") {
+	isJSON := sql.Column == 0
+	mayFold := !isJSON && sql.Style&yaml.LiteralStyle == 0 && strings.ContainsAny(sql.Value, "-#")
+	if !mayFold || s.checked[sql] || !input.SameWord(key, "queryText") && !input.SameWord(key, "sql") {
 		return nil
 	}
-	rest := s.from(sql.Line)
-	for _, comment := range sqltext.LineComments(sql.Value) {
+	comments, rest := sqltext.LineComments(sql.Value), s.at(sql)
+	if len(comments) > 0 && sql.Style&yaml.DoubleQuotedStyle != 0 {
+		rest = unquoteByLine(rest)
+	}
+	for _, comment := range comments {
 		written := strings.TrimSpace(comment)
 		if sql.Style&yaml.SingleQuotedStyle != 0 {
 			written = strings.ReplaceAll(written, "'", "''")
@@ -53,5 +74,27 @@ func (s *source) checkFolding(key string, sql *yaml.Node) error {
 			return faultAt(sql, "%s: YAML joins these lines, so the comment would swallow the next one (%q); write %[1]s: | and the SQL below it", key, input.Excerpt(comment))
 		}
 	}
+	if s.checked == nil {
+		s.checked = map[*yaml.Node]bool{}
+	}
+	s.checked[sql] = true
 	return nil
+}
+
+var (
+	doubleQuoted  = regexp.MustCompile(`"(?s:[^"\\]|\\.)*"`)
+	escapeOrBreak = regexp.MustCompile(`\\\r\n|\\(?s:.)|` + lineBreak.String())
+)
+
+// unquoteByLine reads the first double-quoted string of a text with its lines kept apart, but for those that end in a backslash.
+func unquoteByLine(text []byte) []byte {
+	quoted := escapeOrBreak.ReplaceAllFunc(doubleQuoted.Find(text), func(found []byte) []byte {
+		if found[0] == '\\' {
+			return found
+		}
+		return []byte(`\n`)
+	})
+	var value string
+	_ = yaml.Load(quoted, &value) // an empty value has no comment, and so is refused
+	return []byte(value)
 }

@@ -2,6 +2,7 @@ package sqltext
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -44,7 +45,10 @@ func (c *code) pasteFault() error {
 	return nil
 }
 
-// LineComments returns the comments that run from -- to the end of a line, as far as the text can be read.
+// hashComment is MySQL's, and leaves out PostgreSQL's #> and #-, and DuckDB's #1.
+var hashComment = regexp.MustCompile(`^#[\pL\t #][^\r\n]*`)
+
+// LineComments returns what some engine takes for a comment to the end of a line, as far as the text can be read.
 func LineComments(sql string) (comments []string) {
 	l := newLexer(Trino, sql)
 	for rest := sql; rest != ""; {
@@ -54,6 +58,9 @@ func LineComments(sql string) (comments []string) {
 		}
 		if strings.HasPrefix(rest, "--") {
 			comments = append(comments, rest[:length])
+		} else if rest[0] == '#' && hashComment.MatchString(rest) {
+			comment := hashComment.FindString(rest)
+			comments, length = append(comments, comment), len(comment)
 		}
 		rest = rest[length:]
 	}
