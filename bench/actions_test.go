@@ -18,11 +18,11 @@ import (
 // action does something through one interface, and returns the answer. A refusal ends the benchmark.
 type action func() string
 
-// then gives the answer of the second action.
-func (first action) then(second action) action {
+// then gives the answer of the next action.
+func (do action) then(next action) action {
 	return func() string {
-		first()
-		return second()
+		do()
+		return next()
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
@@ -15,7 +16,6 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
-	"github.com/tidwall/gjson"
 
 	"qsched/cmd/qsched/e2e"
 )
@@ -24,8 +24,17 @@ const usualColumns = 12
 
 // rowsIn counts the rows of a file in each format.
 var rowsIn = map[string]func(file string) (int, error){
-	"JSON":   func(file string) (int, error) { return int(gjson.Get(file, "rows.#").Int()), nil },
-	"NDJSON": func(file string) (int, error) { return strings.Count(file, "\n"), nil },
+	"JSON": func(file string) (int, error) {
+		var result struct{ Rows []json.RawMessage }
+		err := json.Unmarshal([]byte(file), &result)
+		return len(result.Rows), err
+	},
+	"NDJSON": func(file string) (rows int, err error) {
+		for objects := json.NewDecoder(strings.NewReader(file)); err == nil && objects.More(); rows++ {
+			err = objects.Decode(&struct{}{})
+		}
+		return rows, err
+	},
 	"CSV": func(file string) (int, error) {
 		records, err := csv.NewReader(strings.NewReader(file)).ReadAll()
 		return len(records) - 1, err

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"html"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -71,15 +72,21 @@ func BenchmarkFeatures(b *testing.B) {
 				suite.try(t)
 				taken[j] = t.taken
 			}
-			for j, small := range taken[0] {
+			for _, small := range taken[0] {
 				featureTimings.set(small.feature, sizeColumn, humanize.Comma(int64(usual))+" "+suite.units)
-				featureTimings.set(small.feature, string(small.via), compare(small.milliseconds, taken[1][j].milliseconds))
+				featureTimings.set(small.feature, string(small.via), small.beside(taken[1]))
 			}
 		})
 	}
 }
 
-func compare(small, large float64) string {
+// beside writes a cell of the table. An interface may not take the larger input at all.
+func (t timing) beside(larger []timing) string {
+	i := slices.IndexFunc(larger, func(other timing) bool { return other.feature == t.feature && other.via == t.via })
+	if i < 0 {
+		return figure(t.milliseconds) + " / over its limit"
+	}
+	small, large := t.milliseconds, larger[i].milliseconds
 	if large > mostGrowth*small {
 		return fmt.Sprintf("%s / **%s (%.0fx)**", figure(small), figure(large), large/small)
 	}
