@@ -34,7 +34,12 @@ func newClient(address string) (redis.UniversalClient, error) {
 	if err != nil {
 		return nil, errBadURL
 	}
-	switch options := parsed.Query(); {
+	// go-redis would drop an option that it cannot read, such as a password with a semicolon.
+	options, err := url.ParseQuery(parsed.RawQuery)
+	if err != nil {
+		return nil, errBadURL
+	}
+	switch {
 	case options.Get("master_name") != "":
 		return newSentinelClient(address)
 	case options.Get("cluster") == "true":
@@ -102,6 +107,11 @@ func withMend(err error) error {
 		mend = "this is a Redis Cluster, so add ?cluster=true to QSCHED_REDIS_URL"
 	case redis.IsReadOnlyError(err):
 		mend = "this is a replica; unless a failover is under way, put the primary or its sentinels in QSCHED_REDIS_URL"
+	case redis.IsAuthError(err):
+		mend = "check the password in QSCHED_REDIS_URL, and percent-encode its symbols, + too; " +
+			"with Sentinel, the one before the @ is the sentinels', and the option password is the primary's"
+	case errors.Is(err, redis.Nil): // no command of ours has this reply
+		mend = "the sentinels watch no primary of that name, so correct master_name in QSCHED_REDIS_URL"
 	case redis.IsOOMError(err):
 		mend = "raise Redis's maxmemory"
 	case redis.HasErrorPrefix(err, "unknown command"):

@@ -83,6 +83,34 @@ func TestRefusalsNameTheMend(t *testing.T) {
 	}
 }
 
+func TestSentinelsAndThePrimaryHaveTheirOwnPasswords(t *testing.T) {
+	t.Parallel()
+	primary := testenv.StartRedis(t, "requirepass sesame-admin", "user node on >sesame+node ~qsched:* &qsched:* +@all -@dangerous")
+	sentinel := testenv.StartSentinel(t, primary, "requirepass sesame-sentinel", "sentinel auth-pass main sesame-admin")
+	host := strings.TrimPrefix(sentinel.URL, "redis://")
+	address := "redis://:sesame-sentinel@" + host + "/2?master_name=main&username=node&password=sesame%2Bnode"
+	a, b := twoNodes(t, address)
+	awaitService(t, a, b)
+
+	for _, slip := range []struct{ name, right, wrong, mend string }{
+		{"no password for the sentinels", ":sesame-sentinel@", "", "the sentinels'"},
+		{"no password for the primary", "&username=node&password=sesame%2Bnode", "", "the option password"},
+		{"a bare plus", "%2B", "+", "percent-encode"},
+		{"an unknown primary", "=main", "=other", "correct master_name"},
+	} {
+		t.Run(slip.name, func(t *testing.T) {
+			r := openRedis(t, strings.Replace(address, slip.right, slip.wrong, 1), "main")
+			testenv.Eventually(t, "an error that names the mend", patience, func() bool {
+				_, err := r.FedUntil(t.Context())
+				if err == nil || strings.Contains(err.Error(), "sesame") {
+					t.Fatalf("got %v", err)
+				}
+				return strings.Contains(err.Error(), slip.mend)
+			})
+		})
+	}
+}
+
 func TestBadOptionsNameTheMend(t *testing.T) {
 	for options, mend := range map[string]string{
 		"?addr=127.0.0.1:2":                       "cluster=true",
@@ -92,6 +120,7 @@ func TestBadOptionsNameTheMend(t *testing.T) {
 		"?cluster=true&master_name=main":          "must look like",
 		"?master_name=main&route_by_latency=true": "remove replica_only",
 		"?master_name=main&addr=sesame":           "must look like",
+		"?master_name=main&password=open;sesame":  "percent-encode",
 	} {
 		_, err := OpenRedis("redis://:sesame@127.0.0.1:1"+options, "main", slog.Default())
 		if err == nil || !strings.Contains(err.Error(), mend) || strings.Contains(err.Error(), "sesame") {

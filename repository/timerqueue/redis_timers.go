@@ -2,7 +2,6 @@ package timerqueue
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -128,11 +127,12 @@ func parseScore(score string) (time.Time, error) {
 func (r *Redis) FedUntil(ctx context.Context) (time.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	score, err := r.client.ZScore(ctx, r.key, fedMember).Result()
-	if err != nil && !errors.Is(err, redis.Nil) {
+	// ZSCORE would report a missing mark as redis.Nil, which is also how sentinels deny knowing the primary.
+	scores, err := r.client.ZMScore(ctx, r.key, fedMember).Result()
+	if err != nil {
 		return time.Time{}, fmt.Errorf("read the fed mark from Redis: %w", withMend(err))
 	}
-	return fedTime(int64(-score)), nil
+	return fedTime(int64(-scores[0])), nil
 }
 
 // MarkFed moves FedUntil from one time to another. If it no longer stands at from, nothing changes.

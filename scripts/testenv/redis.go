@@ -65,6 +65,12 @@ type RedisGroup struct {
 // failAfterMs is how long a server of a group may be silent.
 const failAfterMs = "1000"
 
+// StartSentinel starts one sentinel, which watches a primary under the name main. Each setting is a line of sentinel.conf.
+func StartSentinel(t testing.TB, primary *Server, settings ...string) *Server {
+	t.Helper()
+	return startRedis(t, append([]string{"sentinel monitor main " + hostAndPort(primary) + " 2"}, settings...), "--sentinel")
+}
+
 // StartRedisSentinel starts a primary and its replica, with three sentinels that any two of can fail over.
 func StartRedisSentinel(t testing.TB) *RedisGroup {
 	t.Helper()
@@ -72,11 +78,7 @@ func StartRedisSentinel(t testing.TB) *RedisGroup {
 	g.Replica = StartRedis(t, "replicaof "+hostAndPort(g.Primary))
 	g.awaitReplica(t)
 	for range 3 {
-		g.Voters = append(g.Voters, startRedis(t, []string{
-			"sentinel monitor main " + hostAndPort(g.Primary) + " 2",
-			"sentinel down-after-milliseconds main " + failAfterMs,
-			"sentinel failover-timeout main 2000",
-		}, "--sentinel"))
+		g.Voters = append(g.Voters, StartSentinel(t, g.Primary, "sentinel down-after-milliseconds main "+failAfterMs, "sentinel failover-timeout main 2000"))
 	}
 	for _, sentinel := range g.Voters {
 		awaitText(t, sentinel, "slaves=1,sentinels=3", "INFO", "sentinel")
