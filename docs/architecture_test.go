@@ -9,7 +9,7 @@ import (
 
 // rings are the parts of the tree, from the innermost. A package belongs to the longest path here that holds it.
 var rings = [][]string{
-	{"service/input/pasted", "service/durable"},
+	{"service/input/pasted", "service/durable", "service/slice"},
 	{"service/recurrence", "service/sqltext", "service/netguard", "service/secret", "openapi", "migrations"},
 	{"service/schedule"},
 	{"service/input", "service/alert", "service/resultformat"},

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 type revisionKey struct {
@@ -49,7 +50,7 @@ func (s *Store) Revisions(ctx context.Context, tenant schedule.TenantID, id uuid
 	stored, err := revisionColumns.read(ctx, s, `SELECT `+revisionColumns.list("r.")+`
 		FROM schedules s JOIN schedule_revisions r ON r.schedule_id = s.id
 		WHERE s.tenant_id = ? AND s.id = ? AND r.revision < ? ORDER BY r.revision DESC LIMIT ?`, tenant, id, before, limit)
-	return mapped(stored, func(r *storedRevision) schedule.Revision {
+	return slice.Map(stored, func(r *storedRevision) schedule.Revision {
 		r.Definition = r.decode()
 		return r.Revision
 	}), err

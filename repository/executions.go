@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 type executionRow = schedule.Execution
@@ -72,10 +73,10 @@ func (s *Store) writeExecutions(ctx context.Context, w *schedule.Writes) error {
 	if err := s.deleteByID(ctx, "executions", "id", w.Unprepared); err != nil {
 		return err
 	}
-	if err := insertedExecution.insert(ctx, s, "executions", mapped(w.Added, executionOf), ""); err != nil {
+	if err := insertedExecution.insert(ctx, s, "executions", slice.Map(w.Added, executionOf), ""); err != nil {
 		return err
 	}
-	return updatedExecution.update(ctx, s, "executions", mapped(slices.Concat(w.Updated, w.Begun), executionOf))
+	return updatedExecution.update(ctx, s, "executions", slice.Map(slices.Concat(w.Updated, w.Begun), executionOf))
 }
 
 func executionOf(run *schedule.Run) *schedule.Execution { return &run.Execution }

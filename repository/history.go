@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // fewSchedules is how many schedules' histories are quicker to look through one by one, than to pick out of their tenant's.
@@ -53,9 +54,9 @@ func (h historySearch) read(ctx context.Context) ([]*schedule.Execution, error) 
 	parts := h.parts()
 	whole := parts[0]
 	if len(parts) > 1 {
-		texts := mapped(parts, func(part statement) string { return `SELECT * FROM (` + part.text + `) AS part` })
+		texts := slice.Map(parts, func(part statement) string { return `SELECT * FROM (` + part.text + `) AS part` })
 		whole.text = strings.Join(texts, ` UNION ALL `) + ` ORDER BY id DESC` + limitOf(h.limit)
-		whole.args = slices.Concat(mapped(parts, func(part statement) []any { return part.args })...)
+		whole.args = slices.Concat(slice.Map(parts, func(part statement) []any { return part.args })...)
 	}
 	if h.hasSpan() {
 		whole.args = h.store.plannedAfresh(whole.args)

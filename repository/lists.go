@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // isInactive is spelled as its index is.
@@ -133,7 +134,7 @@ func (s *Store) picking(tenant schedule.TenantID, filter schedule.Filter) *condi
 		where.add(`s.workflow = ?`, filter.Workflow)
 	}
 	if len(filter.Names) > 0 {
-		keys := mapped(filter.Names, fold)
+		keys := slice.Map(filter.Names, fold)
 		among, args := columns[string]{text("name_key", self[string])}.among(s, "s.name_key", keys)
 		// The range is for the index of names, however small PostgreSQL takes the tenant to be.
 		where.add(among+` AND s.name_key BETWEEN ? AND ?`, append(args, slices.Min(keys), slices.Max(keys))...)

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 type runRow = schedule.Run
@@ -67,7 +68,7 @@ func (s *Store) LockRun(ctx context.Context, execution uuid.UUID) (*schedule.Run
 	if err == nil && len(runs) == 0 {
 		var holders []*schedule.Schedule
 		holders, err = s.readSchedules(ctx, selectStates+` WHERE st.id = (SELECT schedule_id FROM executions WHERE id = ?) AND st.prepared = ?`, execution, execution)
-		runs = mapped(holders, (*schedule.Schedule).PreparedRun)
+		runs = slice.Map(holders, (*schedule.Schedule).PreparedRun)
 	}
 	if err != nil || len(runs) == 0 {
 		return nil, err

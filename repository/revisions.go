@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // catalogColumns are what a schedule is found by. They are only ever written.
@@ -40,7 +41,7 @@ func (s *Store) writeRevisions(ctx context.Context, w *schedule.Writes) error {
 		return nil
 	}
 	s.tx.revised = true
-	catalog := mapped(w.Revisions, func(r schedule.Revision) *scheduleRow {
+	catalog := slice.Map(w.Revisions, func(r schedule.Revision) *scheduleRow {
 		return &scheduleRow{State: schedule.State{ID: r.Schedule, Tenant: r.Tenant}, Definition: r.Definition}
 	})
 	if err := catalogColumns.upsert(ctx, s, "schedules", 1, catalog); s.faultOf(err) == brokenReference {
@@ -48,7 +49,7 @@ func (s *Store) writeRevisions(ctx context.Context, w *schedule.Writes) error {
 	} else if err != nil {
 		return s.ifNameTaken(err, "schedule")
 	}
-	return newRevision.insert(ctx, s, "schedule_revisions", mapped(w.Revisions, func(r schedule.Revision) *storedRevision {
+	return newRevision.insert(ctx, s, "schedule_revisions", slice.Map(w.Revisions, func(r schedule.Revision) *storedRevision {
 		return &storedRevision{Revision: r, text: string(schedule.JSON(r.Definition))}
 	}), "")
 }

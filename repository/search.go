@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 const withWorkflows = ` schedules s JOIN workflows w ON w.id = s.workflow`
@@ -83,7 +84,7 @@ func (s *Store) SearchRuns(ctx context.Context, tenant schedule.TenantID, search
 	if err != nil {
 		return hits, err
 	}
-	hits.Items = mapped(found, func(e *schedule.Execution) *schedule.Run { return &schedule.Run{Execution: *e} })
+	hits.Items = slice.Map(found, func(e *schedule.Execution) *schedule.Run { return &schedule.Run{Execution: *e} })
 	return hits, attachDefinitions(ctx, s, hits.Items, func(run *schedule.Run) (revisionKey, **schedule.Definition) {
 		return revisionKey{run.Schedule, run.Revision}, &run.Definition
 	})
@@ -96,7 +97,7 @@ func (s *Store) pickingRuns(tenant schedule.TenantID, search schedule.WorkflowRu
 		where.add(`e.id = ?`, search.ID)
 	}
 	if search.Schedules != nil {
-		among, args := columns[string]{text("name_key", self[string])}.among(s, "s.name_key", mapped(search.Schedules, fold))
+		among, args := columns[string]{text("name_key", self[string])}.among(s, "s.name_key", slice.Map(search.Schedules, fold))
 		where.add(among, args...)
 	}
 	if search.SchedulePart != "" {
@@ -106,7 +107,7 @@ func (s *Store) pickingRuns(tenant schedule.TenantID, search schedule.WorkflowRu
 		where.add(s.holds("w.name_key"), fold(search.WorkflowPart))
 	}
 	if search.Starts != nil {
-		numbers := mapped(search.Starts, func(start schedule.Start) string { return fmt.Sprint(start) })
+		numbers := slice.Map(search.Starts, func(start schedule.Start) string { return fmt.Sprint(start) })
 		where.add(runKeys[schedule.ByStart] + ` IN (` + strings.Join(numbers, ", ") + `)`)
 	}
 	if !search.After.IsZero() {

@@ -7,12 +7,13 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // SchedulesNamed implements [schedule.SetStore]. It asks for the first name from each one on, which only the index of names
 // can answer well. Asked for equal names, PostgreSQL scans all of a tenant that its statistics take to be small.
 func (s *Store) SchedulesNamed(ctx context.Context, tenant schedule.TenantID, names []string) ([]*schedule.Schedule, error) {
-	relation, args := columns[string]{text("name", self[string])}.relation(s, pointers(mapped(names, fold)))
+	relation, args := columns[string]{text("name", self[string])}.relation(s, pointers(slice.Map(names, fold)))
 	ids, err := selectValues[uuid.UUID](ctx, s, `SELECT (SELECT CASE WHEN name_key = u.name THEN id END FROM schedules
 		WHERE tenant_id = ? AND name_key >= u.name ORDER BY name_key LIMIT 1) FROM `+relation, append([]any{tenant}, args...)...)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // span bounds the ids of the runs that one transaction prepared. Others' ids may lie between.
@@ -36,7 +37,7 @@ func (s *Store) writeSpan(ctx context.Context, w *schedule.Writes) error {
 	if len(w.Reserved) == 0 {
 		return nil
 	}
-	ids := sortedIDs(mapped(w.Reserved, func(run *runRow) uuid.UUID { return run.ID }))
+	ids := sortedIDs(slice.Map(w.Reserved, func(run *runRow) uuid.UUID { return run.ID }))
 	made := span{first: ids[0], last: ids[len(ids)-1], token: w.Reserved[0].Token}
 	for _, run := range w.Reserved {
 		made.lastSlot = schedule.Later(made.lastSlot, run.ScheduledAt)
@@ -65,5 +66,5 @@ func (s *Store) preparedUnder(ctx context.Context, token uuid.UUID, after time.T
 		s.in("st.id", `SELECT e.schedule_id FROM reserved_spans r CROSS JOIN executions e
 			WHERE r.token = ? AND r.last_slot > ? AND e.scheduled_at > ? AND `+isPreparedInSpan+` LIMIT ?`),
 		token, token, after.UnixMicro(), after.UnixMicro(), limit)
-	return mapped(schedules, (*schedule.Schedule).PreparedRun), err
+	return slice.Map(schedules, (*schedule.Schedule).PreparedRun), err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // stepRow keeps what expires apart from the record, which lasts as long as the execution.
@@ -34,7 +35,7 @@ var (
 
 func (s *Store) readSteps(ctx context.Context, execution uuid.UUID, rest string, args ...any) ([]schedule.Step, error) {
 	rows, err := stepContent.read(ctx, s, `SELECT `+stepContent.list("")+` FROM steps WHERE execution_id = ? `+rest, append([]any{execution}, args...)...)
-	return mapped(rows, func(r *stepRow) schedule.Step {
+	return slice.Map(rows, func(r *stepRow) schedule.Step {
 		r.record.Output, r.record.Yield = r.output, r.yield
 		return r.record
 	}), err

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // RecordSteps implements [schedule.WorkflowStore].
@@ -19,7 +20,7 @@ func (s *Store) RecordSteps(ctx context.Context, execution uuid.UUID, steps ...s
 		grown += int64(len(step.Output)) - sizes[step.Key]
 		sizes[step.Key] = int64(len(step.Output))
 	}
-	among, args := stepKeys.among(s, "key", mapped(steps, func(step schedule.Step) string { return step.Key }))
+	among, args := stepKeys.among(s, "key", slice.Map(steps, func(step schedule.Step) string { return step.Key }))
 	replaced, err := selectValues[int64](ctx, s, `SELECT coalesce(sum(length(output)), 0) FROM steps WHERE `+among+` AND execution_id = ?`, append(args, execution)...)
 	if err != nil {
 		return 0, err

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+
+	"qsched/service/slice"
 )
 
 // rowsPerStatement bounds the memory of one statement, and the time that a transaction idles while it is built.
@@ -98,7 +100,7 @@ func within[T, Part any](part func(*T) *Part, cs columns[Part]) columns[T] {
 		lifted[i] = column[T]{
 			name:   c.name,
 			target: func(row *T) any { return c.target(part(row)) },
-			vector: func(rows []*T) vector { return c.vector(mapped(rows, part)) },
+			vector: func(rows []*T) vector { return c.vector(slice.Map(rows, part)) },
 		}
 	}
 	return lifted
@@ -135,14 +137,6 @@ func (s *Store) deleteByID(ctx context.Context, table, column string, ids []uuid
 	})
 }
 
-func mapped[T, V any](rows []T, part func(T) V) []V {
-	parts := make([]V, len(rows))
-	for i, row := range rows {
-		parts[i] = part(row)
-	}
-	return parts
-}
-
 // conditions builds a WHERE clause.
 type conditions struct {
 	clauses []string
@@ -158,6 +152,6 @@ func (c *conditions) String() string { return " WHERE " + strings.Join(c.clauses
 // oneOf is a condition on a column of the domain's own enum values. They are spelled out
 // so that the planner can match them to partial indexes.
 func oneOf[V ~string](column string, allowed []V) string {
-	quoted := mapped(allowed, func(v V) string { return "'" + strings.ReplaceAll(string(v), "'", "''") + "'" })
+	quoted := slice.Map(allowed, func(v V) string { return "'" + strings.ReplaceAll(string(v), "'", "''") + "'" })
 	return column + " IN (" + strings.Join(quoted, ", ") + ")"
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // firstIDAt returns a bound between the ids made before a time and those made after.
@@ -63,7 +64,7 @@ func (s *Store) TrimLongHistory(ctx context.Context, keep int64, limit int) (tri
 		if trimmed = len(entries) > 0; err != nil || !trimmed {
 			return err
 		}
-		among, args := idColumn.among(tx, "execution_id", mapped(entries, func(h *historyEntry) uuid.UUID { return h.execution }))
+		among, args := idColumn.among(tx, "execution_id", slice.Map(entries, func(h *historyEntry) uuid.UUID { return h.execution }))
 		if _, err := tx.exec(ctx, `UPDATE results SET expires_at = 0 WHERE `+among, args...); err != nil {
 			return err
 		}

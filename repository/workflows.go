@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 type workflowRow = schedule.Workflow
@@ -99,7 +100,7 @@ func (s *Store) SaveWorkflow(ctx context.Context, workflow *schedule.Workflow) e
 
 // useSources locks the sources by hand, as a foreign key would let a version that nothing runs keep them for ever.
 func (s *Store) useSources(ctx context.Context, workflow *schedule.Workflow) error {
-	among, args := sourceKeys.among(s, "tenant_id, name", mapped(workflow.DataSources, func(name schedule.SourceName) schedule.SourceKey {
+	among, args := sourceKeys.among(s, "tenant_id, name", slice.Map(workflow.DataSources, func(name schedule.SourceName) schedule.SourceKey {
 		return schedule.SourceKey{Tenant: workflow.Tenant, Name: name}
 	}))
 	held, err := selectValues[string](ctx, s, `SELECT name FROM data_sources WHERE `+among+s.locking("FOR KEY SHARE"), args...)
@@ -109,7 +110,7 @@ func (s *Store) useSources(ctx context.Context, workflow *schedule.Workflow) err
 	if len(held) != len(workflow.DataSources) {
 		return schedule.Errorf(schedule.Conflict, "one of the workflow's data sources has just been deleted")
 	}
-	return workflowSources.insert(ctx, s, "workflow_sources", mapped(workflow.DataSources, func(name schedule.SourceName) *workflowSource {
+	return workflowSources.insert(ctx, s, "workflow_sources", slice.Map(workflow.DataSources, func(name schedule.SourceName) *workflowSource {
 		return &workflowSource{workflow, name}
 	}), "")
 }

@@ -16,6 +16,7 @@ import (
 
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
+	"qsched/service/slice"
 )
 
 var ownMarkup = regexp.MustCompile(`<span class="[a-z]+">|</span>`)
@@ -45,7 +46,7 @@ func TestErrorIsMarkedAtItsWord(t *testing.T) {
 
 func TestBarsStayInsideTheirChart(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		bars := each(rapid.SliceOfN(rapid.Float64Range(-1e300, 1e300), 1, 50).Draw(t, "values"), func(v float64) bar { return bar{value: v} })
+		bars := slice.Map(rapid.SliceOfN(rapid.Float64Range(-1e300, 1e300), 1, 50).Draw(t, "values"), func(v float64) bar { return bar{value: v} })
 		c := newChart("", bars, 0, 0, compact)
 		for _, b := range c.Bars {
 			if math.IsNaN(b.Y+b.Height) || b.Y < -1 || b.Y+b.Height > 100.02 || b.X < 0 || b.X+b.Width > 100 || len(c.Levels) > 6 {
@@ -64,7 +65,7 @@ func TestClockChangesAreMarked(t *testing.T) {
 		return scheduling.Time(time.Date(2031, month, 1, 9, 0, 0, 0, london))
 	}
 	slots := previewSlots([]scheduling.Time{at(time.March), at(time.April), at(time.May), at(time.November)}, london, time.Time(at(time.January)))
-	got := each(slots, func(s previewSlot) string { return s.Clock + " " + s.ClockChange })
+	got := slice.Map(slots, func(s previewSlot) string { return s.Clock + " " + s.ClockChange })
 	if want := []string{"09:00 ", "09:00 Clocks go forward 1 h, to BST", "09:00 ", "09:00 Clocks go back 1 h, to GMT"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
+	"qsched/service/slice"
 )
 
 type editorPage struct {
@@ -50,12 +51,12 @@ func (r *request) editor(title string, data editorPage) (reply, error) {
 	queries, queriesErr := r.SavedQueries(r.ctx, r.caller, "", allChoices)
 	calendars, calendarsErr := r.Calendars(r.ctx, r.caller, allChoices)
 	workflows, workflowsErr := r.Workflows(r.ctx, r.caller, "", allChoices)
-	defaults := each(r.DefaultEngines(r.caller), func(e schedule.EngineType) choice { return choice{enginePrefix + string(e), engineName(e)} })
+	defaults := slice.Map(r.DefaultEngines(r.caller), func(e schedule.EngineType) choice { return choice{enginePrefix + string(e), engineName(e)} })
 	data.OwnerHasNoAddress = r.caller.User.Email == "" && (data.ID == nil || data.Form.Value("owner") == string(r.caller.User.ID))
 	data.Sources = slices.Concat(defaults, sources)
-	data.Workflows = each(workflows.Items, func(w scheduling.WorkflowView) choice { return choice{w.Name, w.Name} })
-	data.SavedQueries = each(queries.Items, func(q scheduling.SavedQueryView) choice { return choice{q.ID.String(), q.Name} })
-	data.Calendars = each(calendars.Items, func(c scheduling.CalendarView) choice { return choice{c.Name, c.Name} })
+	data.Workflows = slice.Map(workflows.Items, func(w scheduling.WorkflowView) choice { return choice{w.Name, w.Name} })
+	data.SavedQueries = slice.Map(queries.Items, func(q scheduling.SavedQueryView) choice { return choice{q.ID.String(), q.Name} })
+	data.Calendars = slice.Map(calendars.Items, func(c scheduling.CalendarView) choice { return choice{c.Name, c.Name} })
 	return page{template: "editor", Title: title, Data: data}, cmp.Or(sourcesErr, queriesErr, calendarsErr, workflowsErr)
 }
 
@@ -67,7 +68,7 @@ func engineName(engine any) string {
 
 func (r *request) sourceChoices() ([]choice, error) {
 	sources, err := r.Sources(r.ctx, r.caller, allChoices)
-	return each(sources.Items, func(s scheduling.SourceView) choice {
+	return slice.Map(sources.Items, func(s scheduling.SourceView) choice {
 		return choice{sourcePrefix + s.Name, s.Name + " (" + engineName(s.EngineType) + ")"}
 	}), err
 }

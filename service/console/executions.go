@@ -10,6 +10,7 @@ import (
 	"qsched/service/input"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
+	"qsched/service/slice"
 )
 
 func executionPath(id uuid.UUID) string { return "/executions/" + id.String() }
@@ -27,7 +28,7 @@ func listExecutions(r *request) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, err := r.ScheduleNames(r.ctx, r.caller, each(found.Items, func(e scheduling.ExecutionView) uuid.UUID { return e.ScheduleID }))
+	names, err := r.ScheduleNames(r.ctx, r.caller, slice.Map(found.Items, func(e scheduling.ExecutionView) uuid.UUID { return e.ScheduleID }))
 	return page{template: "executions", Title: "Executions", Live: true, Data: executionTable{found.Items, names, found.NextCursor}}, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // blameLines turns complaints about a document's fields into ones about its lines.
@@ -22,7 +23,7 @@ func blameLines(document []byte, err error) error {
 	}
 	var root yaml.Node
 	_ = yaml.Unmarshal(document, &root) // it has been read once, to get this far
-	return &schedule.Error{Code: refusal.Code, Message: refusal.Message, Fields: each(refusal.Fields, func(bad schedule.FieldError) schedule.FieldError {
+	return &schedule.Error{Code: refusal.Code, Message: refusal.Message, Fields: slice.Map(refusal.Fields, func(bad schedule.FieldError) schedule.FieldError {
 		return schedule.FieldError{Field: "document", Message: fmt.Sprintf("line %d, %s: %s", lineOf(&root, bad.Field), bad.Field, bad.Message)}
 	})}
 }

@@ -12,6 +12,7 @@ import (
 	"qsched/service/resultformat"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
+	"qsched/service/slice"
 )
 
 // resultTable is a page of a result. Its cells are text from the engine's own digits, and never pass through a float.
@@ -95,7 +96,7 @@ func (t resultTable) chart(wanted string) *resultChart {
 	if chosen, err := strconv.Atoi(wanted); err == nil && slices.Contains(c.Candidates, chosen) {
 		c.Plotted = chosen
 	}
-	bars := each(t.Rows, func(row resultRow) bar {
+	bars := slice.Map(t.Rows, func(row resultRow) bar {
 		cell := row.Cells[c.Plotted]
 		value, _ := strconv.ParseFloat(cell.Text, 64)
 		if math.IsNaN(value) || math.Abs(value) > 1e300 {

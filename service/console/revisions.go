@@ -10,6 +10,7 @@ import (
 	"qsched/service/manifest"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
+	"qsched/service/slice"
 )
 
 // revision is a version, and how its YAML differs from that of the one before.
@@ -43,7 +44,7 @@ func listRevisions[View, Content any](r *request, list func(scheduling.Paging) (
 		authorship, content := parts(versions[i])
 		yaml, yamlErr := manifest.ToYAML(schedule.JSON(content))
 		diff, diffErr := udiff.ToUnifiedDiff("", "", older, udiff.Lines(older, string(yaml)), 2)
-		revisions[i], older, err = revision{authorship, each(diff.Hunks, diffLines)}, string(yaml), cmp.Or(yamlErr, diffErr)
+		revisions[i], older, err = revision{authorship, slice.Map(diff.Hunks, diffLines)}, string(yaml), cmp.Or(yamlErr, diffErr)
 	}
 	return revisionList{"Revision", revisions[:len(found.Items)], found.NextCursor}, err
 }
@@ -53,7 +54,7 @@ type diffLine struct{ Change, Text string }
 
 func diffLines(hunk *udiff.Hunk) []diffLine {
 	changes := map[udiff.OpKind]string{udiff.Insert: "added", udiff.Delete: "removed"}
-	return each(hunk.Lines, func(line udiff.Line) diffLine {
+	return slice.Map(hunk.Lines, func(line udiff.Line) diffLine {
 		return diffLine{changes[line.Kind], strings.TrimSuffix(line.Content, "\n")}
 	})
 }

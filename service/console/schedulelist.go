@@ -8,6 +8,7 @@ import (
 	"qsched/service/input"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
+	"qsched/service/slice"
 )
 
 type scheduleList struct {
@@ -39,8 +40,8 @@ func listSchedules(r *request) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcomes, err := r.RecentOutcomes(r.ctx, r.caller, each(found.Items, func(s scheduling.ScheduleView) uuid.UUID { return s.ID }))
-	rows := each(found.Items, func(s scheduling.ScheduleView) scheduleRow {
+	outcomes, err := r.RecentOutcomes(r.ctx, r.caller, slice.Map(found.Items, func(s scheduling.ScheduleView) uuid.UUID { return s.ID }))
+	rows := slice.Map(found.Items, func(s scheduling.ScheduleView) scheduleRow {
 		return scheduleRow{s, r.InWords(r.ctx, s.TimingDraft), outcomes[s.ID]}
 	})
 	data := scheduleList{rows, found.NextCursor, search != scheduling.ScheduleSearch{}}
@@ -59,11 +60,3 @@ func changeMany(r *request) (reply, error) {
 }
 
 func pastTense(action scheduling.Action) string { return capital(string(action)) + "d" }
-
-func each[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}

@@ -12,6 +12,7 @@ import (
 	"qsched/service/recurrence"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
+	"qsched/service/slice"
 )
 
 // An interval is typed as a number and a unit: some seconds, or else this.
@@ -88,7 +89,7 @@ func previewSlots(times []scheduling.Time, zone *time.Location, now time.Time) [
 		}
 	}
 	_, offset := now.In(zone).Zone()
-	return each(times, func(at scheduling.Time) previewSlot {
+	return slice.Map(times, func(at scheduling.Time) previewSlot {
 		local := time.Time(at).In(zone)
 		slot := previewSlot{At: at, Day: local.Format("Mon 2 Jan 2006"), Clock: local.Format(clock)}
 		name, newOffset := local.Zone()

@@ -8,6 +8,7 @@ import (
 
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
+	"qsched/service/slice"
 )
 
 type trialOutput struct {
@@ -57,6 +58,6 @@ func (trialResult) Close() error                 { return nil }
 func (t trialResult) Rows(offset, limit int64) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		rows := t.trial.Rows[offset:min(offset+limit, t.RowCount())]
-		yield(slices.Concat(each(rows, func(row json.RawMessage) []byte { return append(row, '\n') })...), nil)
+		yield(slices.Concat(slice.Map(rows, func(row json.RawMessage) []byte { return append(row, '\n') })...), nil)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 const (
@@ -183,11 +184,11 @@ func isStored(o offer) bool { return !o.reserved }
 
 // lookUp finds what the lines need to run from the reserve, leaving out those of suspended tenants.
 func (d *Dispatcher) lookUp(ctx context.Context, tx schedule.Store, lines []schedule.Line) (map[schedule.Line]offer, error) {
-	tenants, err := tx.Tenants(ctx, mapped(lines, func(l schedule.Line) schedule.TenantID { return l.Tenant })...)
+	tenants, err := tx.Tenants(ctx, slice.Map(lines, func(l schedule.Line) schedule.TenantID { return l.Tenant })...)
 	if err != nil {
 		return nil, err
 	}
-	keys := mapped(lines, func(l schedule.Line) schedule.SourceKey { return schedule.SourceKey{Tenant: l.Tenant, Name: l.Source} })
+	keys := slice.Map(lines, func(l schedule.Line) schedule.SourceKey { return schedule.SourceKey{Tenant: l.Tenant, Name: l.Source} })
 	sources, err := d.findSources(ctx, tx, keys)
 	offers := make(map[schedule.Line]offer, len(lines))
 	for i, line := range lines {
@@ -254,7 +255,7 @@ func (p *claimPass) take(ctx context.Context, tx schedule.Store, offers []offer,
 		for _, o := range offers {
 			line, room, startBy := p.pool.lines[o.Line], o.tenant.Room(p.Limits.Tenant).ResultBytes, p.began.Add(p.Lease/2)
 			if len(runs[o.Line]) > 0 {
-				p.claimed[line] = mapped(runs[o.Line], func(run *schedule.Run) *job {
+				p.claimed[line] = slice.Map(runs[o.Line], func(run *schedule.Run) *job {
 					return &job{run: run, source: o.source, line: line, resultRoom: room, renewedAt: p.began, startBy: startBy}
 				})
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // deadlineLoop tells of slots that have no success by their deadlines.
@@ -19,7 +20,7 @@ func (d *Dispatcher) missDeadlines(ctx context.Context) (bool, error) {
 	if err != nil || len(due) == 0 {
 		return false, err
 	}
-	ids := mapped(due, func(deadline schedule.Deadline) uuid.UUID { return deadline.Schedule })
+	ids := slice.Map(due, func(deadline schedule.Deadline) uuid.UUID { return deadline.Schedule })
 	return true, d.ledger.Apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
 		locked, err := tx.LockSchedules(ctx, ids)
 		if err != nil {

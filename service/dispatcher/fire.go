@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // The sweep fires whatever the timer queue has let go overdue, so nothing is later than their sum.
@@ -82,7 +83,7 @@ func (d *Dispatcher) sweep(ctx context.Context) (bool, error) {
 		return overdue, err
 	})
 	if schedule.CodeOf(err) == schedule.Internal && len(overdue) > 0 {
-		return false, d.fireByID(ctx, mapped(overdue, func(s *schedule.Schedule) uuid.UUID { return s.ID }))
+		return false, d.fireByID(ctx, slice.Map(overdue, func(s *schedule.Schedule) uuid.UUID { return s.ID }))
 	}
 	return len(overdue) > 0, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // heartbeat is how often a node checks its claims, and so how long a lost signal can delay a cancel.
@@ -45,7 +46,7 @@ func (d *Dispatcher) claimStalled(ctx context.Context) error {
 
 func (d *Dispatcher) keepClaims(ctx context.Context, jobs []*job) error {
 	now := time.Now()
-	changed, err := d.Store.ChangedClaims(ctx, claimsOf(mapped(jobs, runOf)))
+	changed, err := d.Store.ChangedClaims(ctx, claimsOf(slice.Map(jobs, runOf)))
 	if err != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func (d *Dispatcher) keepClaims(ctx context.Context, jobs []*job) error {
 		}
 	}
 	d.pool.abandon(unwanted)
-	renewed, err := d.Store.RenewClaims(ctx, claimsOf(mapped(slices.Collect(maps.Values(ageing)), runOf)), d.Lease)
+	renewed, err := d.Store.RenewClaims(ctx, claimsOf(slice.Map(slices.Collect(maps.Values(ageing)), runOf)), d.Lease)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // report is news of a job: its outcome, or else that an attempt has begun.
@@ -133,7 +134,7 @@ func (d *Dispatcher) recordLocked(ctx context.Context, batch []report) error {
 	if len(batch) == 0 {
 		return nil
 	}
-	runs := mapped(batch, func(r report) *schedule.Run { return r.job.run })
+	runs := slice.Map(batch, func(r report) *schedule.Run { return r.job.run })
 	return d.apply(ctx, func(tx schedule.Store, changes *schedule.Changes) error {
 		schedules, err := lockSchedulesOf(ctx, tx, runs)
 		if err != nil {

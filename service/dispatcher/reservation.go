@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // apply is Ledger.Apply for a transaction that may prepare runs for this node.
@@ -111,7 +112,7 @@ func (d *Dispatcher) endReservation(ctx context.Context) error {
 
 // claimStarted gives the reserved runs that the node has started leases of their own, so that they outlast its reservation.
 func (d *Dispatcher) claimStarted(ctx context.Context, jobs []*job) error {
-	started := slices.DeleteFunc(mapped(jobs, runOf), func(run *schedule.Run) bool { return run.Stage != schedule.Reserved })
+	started := slices.DeleteFunc(slice.Map(jobs, runOf), func(run *schedule.Run) bool { return run.Stage != schedule.Reserved })
 	if len(started) == 0 {
 		return nil
 	}

@@ -29,20 +29,20 @@ func TestValue(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	for source, want := range map[string]string{
-		`for (;;) try { for (;;); } catch {}`:                       "processor time",
-		`/(a+)+$/.test("a".repeat(60) + "!")`:                       "processor time",
-		`Array.prototype.reverse.call({length: 2 ** 53 - 1})`:       "processor time",
-		`const all = []; for (;;) all.push(new Array(1e5).fill(1))`: "memory",
-		`let list; for (;;) list = {list}`:                          "memory",
-		`new ArrayBuffer(2 ** 30)`:                                  "memory",
-		`"x".repeat(2 ** 29)`:                                       "memory",
-		`(function f() { f() })()`:                                  "nested too deeply",
-		`JSON.parse("[".repeat(1e6))`:                               "",
-		`"x".repeat(2e6)`:                                           "over the limit",
-		`String.prototype.replace = () => "{"; 1`:                   "cannot be written as JSON",
-		`import("os")`:                                              "cannot be asynchronous",
-		"\n\nnull.private":                                          "TypeError on line 3",
-		`throw "private"`:                                           "threw a value",
+		`for (;;) try { for (;;); } catch {}`:                         "processor time",
+		`/(a+)+$/.test("a".repeat(60) + "!")`:                         "processor time",
+		`Array.prototype.reverse.call({length: 2 ** 53 - 1})`:         "processor time",
+		`const all = []; for (;;) all.push(new ArrayBuffer(1e6))`:     "memory",
+		`let list; for (;;) list = {list, pad: new ArrayBuffer(1e4)}`: "memory",
+		`new ArrayBuffer(2 ** 30)`:                                    "memory",
+		`"x".repeat(2 ** 29)`:                                         "memory",
+		`(function f() { f() })()`:                                    "nested too deeply",
+		`JSON.parse("[".repeat(1e6))`:                                 "",
+		`"x".repeat(2e6)`:                                             "over the limit",
+		`String.prototype.replace = () => "{"; 1`:                     "cannot be written as JSON",
+		`import("os")`:                                                "cannot be asynchronous",
+		"\n\nnull.private":                                            "TypeError on line 3",
+		`throw "private"`:                                             "threw a value",
 	} {
 		t.Run(source, func(t *testing.T) {
 			t.Parallel()
