@@ -43,7 +43,9 @@ func (r *reader) statement(field string, s *Step) *sqltext.Statement {
 	if !r.check(field, err) {
 		return nil
 	}
-	r.check(field, parsed.PasteFault())
+	if fault := parsed.PasteFault(); fault != nil && (r.Old == nil || !r.Old.has(func(old *Step) bool { return old.SQL == s.SQL })) {
+		r.check(field, fault)
+	}
 	for _, name := range parsed.Names() {
 		r.template(field, "{{"+name+"}}")
 	}

@@ -148,3 +148,11 @@ func TestSecretHeaders(t *testing.T) {
 		}
 	}
 }
+
+func TestATypographicQuoteIsRefusedUnlessItIsStoredAlready(t *testing.T) {
+	const steps = `steps: [{sql: SELECT 1 AS «a»}]`
+	if _, bad := readYAML(t, steps, mustRead(t, `steps: [{sql: SELECT 1}]`, nil)); len(bad) != 1 || !strings.Contains(bad[0].Message, "typographic quote") {
+		t.Errorf("got %v", bad)
+	}
+	mustRead(t, steps, &Definition{Steps: []Step{{SQL: "SELECT 1 AS «a»"}}})
+}
