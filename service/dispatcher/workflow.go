@@ -25,6 +25,9 @@ func (d *Dispatcher) advance(ctx context.Context, j *job) (schedule.Outcome, *sc
 	var progress schedule.Progress
 	failure := d.guarded(j.run, func() *schedule.Failure {
 		progress = d.Interpreter.Advance(ctx, &run, host)
+		if host.refused && !progress.Failure.Uncertain && run.Definition.Statement.Access == schedule.Write {
+			return cmp.Or(host.lostWrite(ctx, &run), progress.Failure)
+		}
 		return progress.Failure
 	})
 	if failure == nil && !progress.ResumeAt.IsZero() {
@@ -81,6 +84,8 @@ type stepHost struct {
 	attempt schedule.Attempt
 	// recording keeps the job to one report at a time, since a later one would supersede it.
 	recording sync.Mutex
+	// refused is set once a record was not made, which fails the attempt.
+	refused bool
 }
 
 // Record waits out an outage of the store, as a step that finished must not be forgotten.
@@ -92,12 +97,29 @@ func (h *stepHost) Record(steps ...schedule.Step) *schedule.Failure {
 		asked, recorded := time.Now(), make(chan bool, 1)
 		h.reports.add(report{job: h.job, begun: h.attempt, steps: steps, recorded: recorded})
 		if !<-recorded {
+			h.refused = true
 			return schedule.Failuref(schedule.Interrupted, schedule.CodeInterrupted, "its progress could not be recorded")
 		}
 		if time.Since(asked) < h.patience() {
 			return nil
 		}
 	}
+}
+
+// lostWrite returns a failure if the store, having refused a record, may still show a write as in flight.
+// As at a takeover, that is settled now, since the run may be cancelled before it goes on.
+func (h *stepHost) lostWrite(ctx context.Context, run *schedule.Run) *schedule.Failure {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	lost, steps, err := h.Interpreter.LostWrite(ctx, run)
+	if err != nil {
+		h.Logger.Error("a workflow's steps could be neither recorded nor read, so its outcome is unknown", "execution", run.ID, "error", err)
+		lost = schedule.Failuref(schedule.Permanent, schedule.CodeInternal, "its steps could be neither recorded nor read; the node's log has the cause")
+		lost.Uncertain = true
+	} else if lost != nil {
+		_ = h.Record(steps...) // the run ends UNKNOWN even if these are refused too
+	}
+	return lost
 }
 
 // Room implements [schedule.StepHost].

@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"qsched/cmd/qsched/e2e"
 	"qsched/scripts/testenv"
 	"qsched/service/schedule"
@@ -91,6 +93,38 @@ steps: [{http: POST API/before}, {http: API/read, timeout: 5m}]`, nil))
 	s.Post(lost+"/cancel", nil).Want(http.StatusConflict)
 	s.Await(safe, schedule.Success)
 	equal(t, "calls", s.api.counts(), map[string]int{"quote": 1, "charge": 1, "before": 1, "read": 2})
+}
+
+// The tenant is suspended so that a run which was queued again would stay so, open to a cancel.
+func TestAWriteWhoseRecordIsRejectedEndsUnknownAtOnce(t *testing.T) {
+	t.Parallel()
+	settings := cluster(t)
+	s := start(t, settings)
+	state, err := pgx.Connect(t.Context(), settings["DATABASE_URL"])
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer state.Close(t.Context())
+	if _, err := state.Exec(t.Context(), `ALTER TABLE steps ADD CHECK (key <> 'charge' OR output IS NULL)`); err != nil {
+		t.Fatal(err)
+	}
+	suspended := make(chan struct{})
+	s.api.on("charge", func(_ http.ResponseWriter, r *http.Request, _ int) {
+		select {
+		case <-suspended:
+		case <-r.Context().Done():
+		}
+	})
+	run := s.Trigger(s.schedule(`
+steps: [{name: charge, http: POST API/charge, timeout: 5m}, {http: API/never}]`, nil))
+	s.awaitCall("charge")
+	s.setTenant(e2e.Object{"suspended": true})
+	close(suspended)
+
+	testenv.Eventually(t, "the attempt to end", patience, func() bool { return s.Get(run).Text("status") != "RUNNING" })
+	equal(t, "the run", s.Get(run).Text("status"), "UNKNOWN")
+	equal(t, "the step", s.Get(run+"/steps").Text(`items.#(key=="charge").error.code`), "OUTCOME_UNKNOWN")
+	equal(t, "calls", s.api.counts(), map[string]int{"charge": 1})
 }
 
 func TestWaitEndsAfterARestart(t *testing.T) {
