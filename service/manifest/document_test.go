@@ -66,6 +66,8 @@ func TestToJSONRefusesWithLineAndMend(t *testing.T) {
 		{"{é: \"-- old WHERE a\", sql: &s \"DELETE FROM \\\"t\\\" -- old\r\n  WHERE a\\n\"}", "YAML joins these lines"},
 		{"sql: \"DELETE FROM t -- C:\\\\\n  WHERE false\"", "YAML joins these lines"},
 		{"sql: >\n  DELETE FROM t # old\n  WHERE false\n", "YAML joins these lines"},
+		{"sql: >\n  UPDATE t SET a = 'it\\'s' -- old\n  WHERE false\n", "YAML joins these lines"},
+		{"sql: >\n  UPDATE t SET a = $$it's$$ -- old\n  WHERE false\n", "YAML joins these lines"},
 		{"x: &a >-\n  -- a\n  SELECT 1\nsql: *a", "YAML joins these lines"},
 		{"// b\n{\"a\":1}", "line 1: // does not start a comment"},
 		{"a: 1\n// b: 2", "line 2: // does not start a comment"},
@@ -175,4 +177,13 @@ func tokensOf(document []byte) (tokens []json.Token) {
 		tokens = append(tokens, token)
 	}
 	return tokens
+}
+
+func TestAnExportQuotesKeysThatLookLikePastingSlips(t *testing.T) {
+	for _, document := range []string{"{\"\u00a0a\":1}", `{"//a":1}`, `{"a":{"// b":1}}`} {
+		written, _ := ToYAML([]byte(document))
+		if read, err := ToJSON(written); string(read) != document {
+			t.Errorf("%s was read as %s, %v", written, read, err)
+		}
+	}
 }

@@ -60,7 +60,22 @@ func (s *source) checkFolding(key string, sql *yaml.Node) error {
 	if !mayFold || s.checked[sql] || !input.SameWord(key, "queryText") && !input.SameWord(key, "sql") {
 		return nil
 	}
-	comments, rest := sqltext.LineComments(sql.Value), s.at(sql)
+	// The engine is not known here, and each ends its strings and comments in its own way.
+	for _, dialect := range []sqltext.Dialect{sqltext.Trino, sqltext.Postgres, sqltext.MySQL} {
+		if comment := s.firstUnwritten(sql, sqltext.LineComments(dialect, sql.Value)); comment != "" {
+			return faultAt(sql, "%s: YAML joins these lines, so the comment would swallow the next one (%q); write %[1]s: | and the SQL below it", key, input.Excerpt(comment))
+		}
+	}
+	if s.checked == nil {
+		s.checked = map[*yaml.Node]bool{}
+	}
+	s.checked[sql] = true
+	return nil
+}
+
+// firstUnwritten returns the first of a node's comments that no one line of the document holds.
+func (s *source) firstUnwritten(sql *yaml.Node, comments []string) string {
+	rest := s.at(sql)
 	if len(comments) > 0 && sql.Style&yaml.DoubleQuotedStyle != 0 {
 		rest = unquoteByLine(rest)
 	}
@@ -71,14 +86,10 @@ func (s *source) checkFolding(key string, sql *yaml.Node) error {
 		}
 		var found bool
 		if _, rest, found = bytes.Cut(rest, []byte(written)); !found {
-			return faultAt(sql, "%s: YAML joins these lines, so the comment would swallow the next one (%q); write %[1]s: | and the SQL below it", key, input.Excerpt(comment))
+			return comment
 		}
 	}
-	if s.checked == nil {
-		s.checked = map[*yaml.Node]bool{}
-	}
-	s.checked[sql] = true
-	return nil
+	return ""
 }
 
 var (

@@ -24,7 +24,7 @@ func ToYAML(document []byte) ([]byte, error) {
 }
 
 // mistakable is text that one YAML reader or another would take for something else, were it not in quotes.
-var mistakable = regexp.MustCompile(`^(?i:|~|<<|=|null|true|false|y|n|yes|no|on|off|[-+]?\.(inf|nan)|[-+.\d][-+._:\de]*|[-+]?0[xob]\w+|\d{4}-\d.*)$`)
+var mistakable = regexp.MustCompile(`^(?i:|~|<<|=|null|true|false|y|n|yes|no|on|off|[-+]?\.(inf|nan)|[-+.\d][-+._:\de]*|[-+]?0[xob]\w+|\d{4}-\d.*|(\x{a0}|//).*)$`)
 
 // unfitForBlock is text that a block would not give back exactly.
 var unfitForBlock = regexp.MustCompile(`^\s|\n\n$|[\r\x{85}\x{2028}\x{2029}]`)

@@ -45,22 +45,19 @@ func (c *code) pasteFault() error {
 	return nil
 }
 
-// hashComment is MySQL's, and leaves out PostgreSQL's #> and #-, and DuckDB's #1.
-var hashComment = regexp.MustCompile(`^#[\pL\t #][^\r\n]*`)
+// commentStart leaves out what is more likely PostgreSQL's #> or #-, or DuckDB's #1.
+var commentStart = regexp.MustCompile(`^(--|#[\pL\t #])`)
 
-// LineComments returns what some engine takes for a comment to the end of a line, as far as the text can be read.
-func LineComments(sql string) (comments []string) {
-	l := newLexer(Trino, sql)
+// LineComments returns the comments that run from -- or # to the end of a line, as far as the text can be read.
+func LineComments(dialect Dialect, sql string) (comments []string) {
+	l := newLexer(dialect, sql)
 	for rest := sql; rest != ""; {
 		_, length := l.next(rest)
 		if length == unterminated {
 			break
 		}
-		if strings.HasPrefix(rest, "--") {
-			comments = append(comments, rest[:length])
-		} else if rest[0] == '#' && hashComment.MatchString(rest) {
-			comment := hashComment.FindString(rest)
-			comments, length = append(comments, comment), len(comment)
+		if token := rest[:length]; commentStart.MatchString(token) {
+			comments = append(comments, token)
 		}
 		rest = rest[length:]
 	}
