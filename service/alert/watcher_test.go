@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"qsched/scripts/testenv/property"
 	"qsched/service/schedule"
 )
 
@@ -120,7 +121,7 @@ func TestThresholdComparisons(t *testing.T) {
 
 func TestNumbersCompareAsRationalsDo(t *testing.T) {
 	spelling := rapid.StringMatching(`[-+]?([019]{1,3}(\.[019]{0,3})?|\.[019]{1,3})([eE][-+]?[0-3])?`)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		texts := rapid.SliceOfN(spelling, 20, 20).Draw(t, "texts")
 		for _, a := range texts {
 			for _, b := range texts {

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"qsched/scripts/testenv/property"
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
 	"qsched/service/slice"
@@ -24,7 +25,7 @@ var ownMarkup = regexp.MustCompile(`<span class="[a-z]+">|</span>`)
 // An editor lays the coloured copy under the text, so the two must agree to the character.
 func TestColouringKeepsEveryCharacterAsText(t *testing.T) {
 	piece := rapid.SampledFrom([]string{"SELECT", " ", "\n", "'", `"`, "--", "/*", "*/", "{{", "}}", "<b>", "&lt;", "é", "😀", "1.5", "key: ", "#", "\t"})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		source := strings.Join(rapid.SliceOf(piece).Draw(t, "pieces"), "")
 		failure := &schedule.Failure{Line: rapid.IntRange(0, 4).Draw(t, "line"), Column: rapid.IntRange(0, 30).Draw(t, "column")}
 		var shown string
@@ -45,7 +46,7 @@ func TestErrorIsMarkedAtItsWord(t *testing.T) {
 }
 
 func TestBarsStayInsideTheirChart(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		bars := slice.Map(rapid.SliceOfN(rapid.Float64Range(-1e300, 1e300), 1, 50).Draw(t, "values"), func(v float64) bar { return bar{value: v} })
 		c := newChart("", bars, 0, 0, compact)
 		for _, b := range c.Bars {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"qsched/scripts/testenv/property"
 )
 
 func TestParseDuration(t *testing.T) {
@@ -36,7 +38,7 @@ func TestParseDuration(t *testing.T) {
 }
 
 func TestDurationsAreReadBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		want := time.Duration(rapid.Int64Range(0, LongestDuration.Milliseconds()).Draw(t, "ms")) * time.Millisecond
 		if got, err := ParseDuration(FormatDuration(want), LongestDuration); got != want {
 			t.Fatalf("%s: got %v, %v", FormatDuration(want), got, err)

@@ -10,6 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"qsched/scripts/testenv/property"
 )
 
 func utf16(text string) string {
@@ -113,7 +115,7 @@ none: {}
 func TestAnyTextSurvivesYAML(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"a", " ", "\n", "\r", "\t", "#", ":", "-", "---", "...", "'", `"`, "1", "e", "null", "<<", "\u2028", "\u0085", "\uFEFF", "😀", "\x00", "{", "*"})
 	text := rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOf(pieces), func(p []string) string { return strings.Join(p, "") }))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		want := rapid.MapOf(text, rapid.SliceOf(text)).Draw(t, "document")
 		encoded, _ := json.Marshal(want)
 		written, err := ToYAML(encoded)

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"qsched/repository/resultstore"
+	"qsched/scripts/testenv/property"
 	"qsched/service/resultformat"
 	"qsched/service/schedule"
 )
@@ -177,7 +178,7 @@ func TestCSVFields(t *testing.T) {
 func TestRawCSVReadsBack(t *testing.T) {
 	// encoding/csv drops a carriage return even inside quotes, so it cannot judge those.
 	text := rapid.OneOf(rapid.StringMatching(`[^\r]*`), rapid.StringOf(rapid.RuneFrom([]rune("\"\\,\n[]{} a"))))
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		want := rapid.SliceOfN(text, 3, 3).Draw(r, "row")
 		row, err := json.Marshal(want)
 		must(t, err)

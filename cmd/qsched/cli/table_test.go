@@ -6,12 +6,14 @@ import (
 
 	"github.com/rivo/uniseg"
 	"pgregory.net/rapid"
+
+	"qsched/scripts/testenv/property"
 )
 
 func TestAnyTextKeepsToItsLineAndToTheTerminalsWidth(t *testing.T) {
 	letters := rapid.SampledFrom([]rune("ab 売上é\u0301👩\u200d\x00\a\b\t\n\r\x1b\x7f\u009b\u2028\u202e"))
 	line := rapid.SliceOfN(rapid.Map(rapid.StringOfN(letters, 0, 80, -1), text[string]), 3, 3)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var out strings.Builder
 		rows, p := rapid.SliceOfN(line, 1, 5).Draw(t, "rows"), printer{out: &out, width: rapid.IntRange(40, 120).Draw(t, "width")}
 		p.table(rows)
