@@ -40,11 +40,25 @@ func (l BodyLimit) Read(w http.ResponseWriter, r *http.Request) ([]byte, error) 
 	if err := l.Check(r); err != nil || r.ContentLength == 0 {
 		return nil, err
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, l.bytes))
+	return io.ReadAll(l.open(w, r))
+}
+
+func (l BodyLimit) open(w http.ResponseWriter, r *http.Request) io.Reader {
+	return limitedBody{http.MaxBytesReader(w, r.Body, l.bytes), l}
+}
+
+// limitedBody fails with coded errors.
+type limitedBody struct {
+	io.Reader
+	limit BodyLimit
+}
+
+func (b limitedBody) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, l.passedBy("the body")
-	} else if err != nil {
-		return nil, schedule.Errorf(schedule.Unreadable, "the body did not arrive whole")
+		err = b.limit.passedBy("the body")
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		err = schedule.Errorf(schedule.Unreadable, "the body did not arrive whole")
 	}
-	return body, nil
+	return n, err
 }

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -89,21 +90,26 @@ func (s *server) carryOut(c *gin.Context, r route) (rep reply, err error) {
 	if err != nil {
 		return rep, err
 	}
-	if !r.takesDocument {
-		return req.serve(r)
-	}
-	err = req.WithDocument(req.ctx, req.caller, c.Request.ContentLength, func() (err error) {
-		extendReadDeadline(c.Writer)
+	serve := func(body []byte) (err error) {
+		req.body = body
 		rep, err = req.serve(r)
 		return err
-	})
+	}
+	if r.takesDocument {
+		err = req.WithUpload(req.ctx, req.caller, c.Request.ContentLength, func() io.Reader {
+			extendReadDeadline(c.Writer)
+			return req.limit.open(c.Writer, c.Request)
+		}, serve)
+		return rep, err
+	}
+	body, err := req.limit.Read(c.Writer, c.Request)
+	if err == nil {
+		err = serve(body)
+	}
 	return rep, err
 }
 
-func (r *request) serve(to route) (_ reply, err error) {
-	if r.body, err = r.limit.Read(r.http.Writer, r.http.Request); err != nil {
-		return reply{}, err
-	}
+func (r *request) serve(to route) (reply, error) {
 	if to.method != http.MethodPost || to.changesNothing || to.path == importPath {
 		return to.serve(r)
 	}

@@ -19,7 +19,7 @@ type route struct {
 	changesNothing bool
 	// mailed marks a link that passes through mail scanners, which add parameters of their own.
 	mailed bool
-	// takesDocument marks a body that may be YAML, which is read only in its turn.
+	// takesDocument marks a body that may be YAML, which is parsed only in its turn.
 	takesDocument bool
 }
 
