@@ -27,13 +27,15 @@ type runningTrial struct {
 func (t *trials) begin(tenant schedule.TenantID, source *schedule.Source) (end func(), err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var ofTenant, onSource int
+	var ofTenant, onSource, ownOnSource int
 	for other := range t.running {
 		if other.tenant == tenant {
 			ofTenant++
 		}
 		if other.source == source.SourceKey {
-			onSource++
+			if onSource++; other.tenant == tenant {
+				ownOnSource++
+			}
 		}
 	}
 	switch {
@@ -41,6 +43,8 @@ func (t *trials) begin(tenant schedule.TenantID, source *schedule.Source) (end f
 		return nil, noRoomForTrial("the tenant", ofTenant)
 	case onSource >= source.MaxConcurrency:
 		return nil, noRoomForTrial("the data source, at its maxConcurrency,", onSource)
+	case source.Tenant == "" && ownOnSource >= max(1, source.MaxConcurrency/2):
+		return nil, noRoomForTrial("the tenant, on a data source that all share,", ownOnSource)
 	case len(t.running) >= maxTrials:
 		return nil, noRoomForTrial("the node", len(t.running))
 	}
