@@ -84,14 +84,23 @@ func (s *settings) checkBackupFile(file string) error {
 	if existing, err := os.Stat(file); file == "-" || err == nil && !existing.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a file; name the archive to write, such as qsched-backup.tar.zst", file)
 	}
-	folder, err := os.Stat(filepath.Dir(file))
+	folder, err := realPath(filepath.Dir(file))
 	if err != nil {
 		return fmt.Errorf("the archive's folder: %w", err)
 	}
-	if data, err := os.Stat(s.dataDir); err == nil && os.SameFile(folder, data) {
+	data, _ := realPath(s.dataDir) // one that is missing is reported by requireState
+	if fromData, err := filepath.Rel(data, folder); err == nil && filepath.IsLocal(fromData) {
 		return fmt.Errorf("%s is in the data folder, and would be lost with it; name a file elsewhere", file)
 	}
 	return nil
+}
+
+func realPath(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
 }
 
 // packDatabases copies the state and DuckDB's data as of one moment, so that the history tells which writes the tables hold.

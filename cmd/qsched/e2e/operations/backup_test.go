@@ -270,6 +270,7 @@ func TestWrongFoldersAreRefused(t *testing.T) {
 	before := digests(t, data)
 	holds(t, "the refusal", fails(t, settings, "restore", file), "not empty")
 	holds(t, "the refusal", fails(t, settings, "backup", filepath.Join(data, "state.db")), "in the data folder")
+	holds(t, "the refusal", fails(t, settings, "backup", filepath.Join(data, "results", "backup")), "in the data folder")
 	holds(t, "the refusal", fails(t, settings, "backup", t.TempDir()), "not a file")
 	equal(t, "the data folder", digests(t, data), before)
 
