@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -24,14 +25,13 @@ var spanColumns = columns[span]{
 	instant("last_slot", func(s *span) *time.Time { return &s.lastSlot }),
 }
 
-const (
-	// isPrepared is a condition on execution e.
-	isPrepared = `e.id >= (SELECT first_id FROM reserved_spans ORDER BY first_id LIMIT 1) AND e.status = 'QUEUED'
-		AND (SELECT st.prepared FROM schedule_states st WHERE st.id = e.schedule_id) = e.id`
-	// isPreparedInSpan is one on execution e and span r.
-	isPreparedInSpan = `e.id >= r.first_id AND e.id <= r.last_id AND e.status = 'QUEUED'
-		AND (SELECT st.prepared = e.id AND st.reserved_by = r.token FROM schedule_states st WHERE st.id = e.schedule_id)`
-)
+// preparedFrom is a condition that execution e is prepared, under a token if one is given, and has at least the id first.
+func preparedFrom(first, token string) string {
+	return `e.id >= ` + first + ` AND e.status = 'QUEUED' AND (SELECT st.prepared = e.id AND st.reserved_by = ` + cmp.Or(token, `st.reserved_by`) +
+		` FROM schedule_states st WHERE st.id = e.schedule_id)`
+}
+
+var isPrepared = preparedFrom(`(SELECT first_id FROM reserved_spans ORDER BY first_id LIMIT 1)`, "")
 
 func (s *Store) writeSpan(ctx context.Context, w *schedule.Writes) error {
 	if len(w.Reserved) == 0 {
@@ -48,7 +48,8 @@ func (s *Store) writeSpan(ctx context.Context, w *schedule.Writes) error {
 // deleteSpentSpans removes those that meet a condition and have no run that is still prepared.
 func (s *Store) deleteSpentSpans(ctx context.Context, condition string, args ...any) error {
 	_, err := s.execAlone(ctx, `DELETE FROM reserved_spans WHERE `+s.in("first_id", `SELECT first_id FROM reserved_spans r
-		WHERE `+condition+` AND (SELECT e.id FROM executions e WHERE `+isPreparedInSpan+` LIMIT 1) IS NULL`+s.locking("FOR UPDATE SKIP LOCKED")), args...)
+		WHERE `+condition+` AND (SELECT e.id FROM executions e WHERE `+preparedFrom(`r.first_id`, `r.token`)+` AND e.id <= r.last_id LIMIT 1) IS NULL`+
+		s.locking("FOR UPDATE SKIP LOCKED")), args...)
 	return err
 }
 
@@ -62,9 +63,10 @@ func (s *Store) preparedUnder(ctx context.Context, token uuid.UUID, after time.T
 	if err := s.deleteSpentSpans(ctx, `r.token = ?`, token); err != nil {
 		return nil, err
 	}
-	schedules, err := s.readSchedules(ctx, selectStates+` WHERE st.reserved_by = ? AND st.prepared IS NOT NULL AND `+
-		s.in("st.id", `SELECT e.schedule_id FROM reserved_spans r CROSS JOIN executions e
-			WHERE r.token = ? AND r.last_slot > ? AND e.scheduled_at > ? AND `+isPreparedInSpan+` LIMIT ?`),
-		token, token, after.UnixMicro(), after.UnixMicro(), limit)
+	// Joined to the spans, the whole history might be read first.
+	prepared := preparedFrom(`(SELECT first_id FROM reserved_spans WHERE token = ? AND last_slot > ? ORDER BY first_id LIMIT 1)`, `?`)
+	schedules, err := s.readSchedules(ctx, selectStates+` WHERE st.prepared IS NOT NULL AND `+
+		s.in("st.id", `SELECT e.schedule_id FROM executions e WHERE `+prepared+` AND e.scheduled_at > ? ORDER BY e.id LIMIT ?`),
+		token, after.UnixMicro(), token, after.UnixMicro(), limit)
 	return slice.Map(schedules, (*schedule.Schedule).PreparedRun), err
 }
