@@ -49,6 +49,9 @@ func audit(t *testing.T, c *cluster, o *outside, all []series) string {
 	}
 	var shares []string
 	for _, n := range c.nodes {
+		if runsOn[n.name] == 0 {
+			t.Errorf("%s ran nothing", n.name)
+		}
 		shares = append(shares, fmt.Sprintf("%s made %d attempts and used %.0f s of processor time", n.name, runsOn[n.name], n.metrics(t)["process_cpu_seconds_total"]))
 		for line := range strings.Lines(n.Log()) {
 			if strings.Contains(line, `"level":"ERROR"`) {
