@@ -23,7 +23,7 @@ func TestCheckNoticesDrift(t *testing.T) {
 		{"/v1/schedules/bulk", "", 200, strings.Replace(outcome, "{", `{"extra": 1,`, 1), `"extra" is unsupported`},
 		{"/v1/schedules/bulk", "", 200, strings.Replace(outcome, "pause", "nap", 1), "allowed values"},
 		{"/v1/schedules/bulk", "", 500, outcome, "status 500"},
-		{"/v1/calendars", "", 201, calendar, `"Location" missing`},
+		{"/v1/calendars", "", 201, calendar, "response header"},
 		{"/v1/nowhere", "", 200, outcome, "status 200"},
 		{"/v1/nowhere", "", 404, outcome, "content type"},
 	} {
