@@ -226,6 +226,7 @@ func nothingLost(b *browser, api *e2e.Client, node *e2e.Node) {
 		equal(b.t, "after "+after, b.value("queryText")+b.value("parameters[].value"), typed+"EMEA")
 	}
 	b.visit(pageOf(path) + "/edit")
+	b.await("#preview", "Every 365 days") // its arrival moves the buttons
 	b.fill("queryText", typed)
 	b.click("[data-rows=parameters] [data-add-row]")
 	b.fill("parameters[].name", "region")

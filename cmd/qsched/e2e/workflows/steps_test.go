@@ -185,7 +185,7 @@ steps:
 func runawayScripts(s site) {
 	runaways := map[string]string{
 		`for (;;) {}`: "processor time",
-		`const all = []; for (;;) all.push("x".repeat(1e6) + all.length)`: "memory",
+		`const all = []; for (;;) all.push(new ArrayBuffer(1e6))`: "memory",
 	}
 	runs := map[string]string{}
 	for source := range runaways {
