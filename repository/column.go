@@ -5,14 +5,17 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
+	"unique"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/tidwall/gjson"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // column ties a SQL column to a field of T, once, for both reading and writing.
@@ -20,15 +23,18 @@ type column[T any] struct {
 	name string
 	// target returns what to scan the column into.
 	target func(row *T) any
-	vector func(rows []*T) vector
+	// vector looks for a uniform column only if it may.
+	vector func(rows []*T, mayBeUniform bool) vector
 }
 
 // vector is one column of some rows, in the forms that the dialects send.
 type vector struct {
 	name, sqlType string
 	length        int
-	array         func() any
-	appendJSON    func(to []byte, row int) []byte
+	// uniform is set if the first row's value stands for every row's. Only that one is then sent.
+	uniform      bool
+	array, first func() any
+	appendJSON   func(to []byte, row int) []byte
 }
 
 // codec says how a Go type V is stored. W is its form in a PostgreSQL array, and the zero W is NULL.
@@ -43,14 +49,19 @@ func newColumn[T, V any, W comparable](name string, field func(*T) *V, c codec[V
 	return column[T]{
 		name:   name,
 		target: func(row *T) any { return c.target(field(row)) },
-		vector: func(rows []*T) vector {
-			array := make(elements[W], len(rows))
-			for i, row := range rows {
-				array[i] = c.wire(field(row))
+		vector: func(rows []*T, mayBeUniform bool) vector {
+			var array elements[W]
+			if mayBeUniform {
+				array = append(array, c.wire(field(rows[0])))
+			}
+			uniform := mayBeUniform && !slices.ContainsFunc(rows[1:], func(row *T) bool { return c.wire(field(row)) != array[0] })
+			if !uniform {
+				array = slice.Map(rows, func(row *T) W { return c.wire(field(row)) })
 			}
 			return vector{
-				name: name, sqlType: c.sqlType, length: len(rows),
+				name: name, sqlType: c.sqlType, length: len(rows), uniform: uniform,
 				array: func() any { return array.trimmed() },
+				first: func() any { return &array[0] },
 				appendJSON: func(to []byte, row int) []byte {
 					if array[row] == *new(W) {
 						return append(to, "null"...)
@@ -121,6 +132,17 @@ func text[T any, V ~string](name string, field func(*T) *V) column[T] {
 		appendJSON: appendText,
 	})
 }
+
+// label is text that many rows have in common. They share one copy of it, which stays in the processor's cache.
+func label[T any, V ~string](name string, field func(*T) *V) column[T] {
+	c := text(name, field)
+	c.target = func(row *T) any {
+		return scanInto[string](func(s string) error { *field(row) = shared(V(s)); return nil })
+	}
+	return c
+}
+
+func shared[V ~string](text V) V { return unique.Make(text).Value() }
 
 // optionalText stores the empty string as NULL.
 func optionalText[T any, V ~string](name string, field func(*T) *V) column[T] {

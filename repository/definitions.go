@@ -42,7 +42,21 @@ func (r *storedRevision) decode() *schedule.Definition {
 	if err := json.Unmarshal([]byte(r.text), &definition); err != nil {
 		definition.Defect = "its definition is damaged: " + err.Error()
 	}
+	share(&definition.Owner.ID)
+	share(&definition.Statement.SQL, &definition.Statement.DataSource, &definition.Timing.Zone, &definition.Timing.Cron)
+	share(&definition.Statement.Engine)
+	share(&definition.Statement.Access)
+	share(&definition.Timing.Type)
+	share(&definition.Policy.CatchUp)
+	share(&definition.Policy.Overlap)
+	share(&definition.Results.Visibility)
 	return &definition
+}
+
+func share[V ~string](texts ...*V) {
+	for _, text := range texts {
+		*text = shared(*text)
+	}
 }
 
 // Revisions implements [schedule.CatalogStore].

@@ -76,7 +76,9 @@ func (s *Store) writeExecutions(ctx context.Context, w *schedule.Writes) error {
 	if err := insertedExecution.insert(ctx, s, "executions", slice.Map(w.Added, executionOf), ""); err != nil {
 		return err
 	}
-	return updatedExecution.update(ctx, s, "executions", slice.Map(slices.Concat(w.Updated, w.Begun), executionOf))
+	changed := slice.Map(slices.Concat(w.Updated, w.Begun), executionOf)
+	slices.SortFunc(changed, func(a, b *executionRow) int { return compareIDs(a.ID, b.ID) }) // a page's rows go together
+	return updatedExecution.update(ctx, s, "executions", changed)
 }
 
 func executionOf(run *schedule.Run) *schedule.Execution { return &run.Execution }

@@ -2,6 +2,7 @@ package repository
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -33,9 +34,14 @@ func (s *Store) LockPermits(ctx context.Context, node uuid.UUID) (map[schedule.S
 	return others, err
 }
 
-// SavePermits implements [schedule.QueueStore].
+// SavePermits implements [schedule.QueueStore]. A busy node saves ten times a second, so rows that stay are changed in place.
 func (s *Store) SavePermits(ctx context.Context, node uuid.UUID, permits map[schedule.SourceKey]int, length time.Duration) error {
-	if _, err := s.exec(ctx, `DELETE FROM permits WHERE node = ?`, node); err != nil || len(permits) == 0 {
+	if len(permits) == 0 {
+		_, err := s.exec(ctx, `DELETE FROM permits WHERE node = ?`, node)
+		return err
+	}
+	kept, args := sourceKeys.among(s, "tenant_id, source", slices.Collect(maps.Keys(permits)))
+	if _, err := s.exec(ctx, `DELETE FROM permits WHERE node = ? AND NOT `+kept, append([]any{node}, args...)...); err != nil {
 		return err
 	}
 	var rows []*permit
@@ -43,7 +49,8 @@ func (s *Store) SavePermits(ctx context.Context, node uuid.UUID, permits map[sch
 		rows = append(rows, &permit{source, count})
 	}
 	relation, args := permitColumns.relation(s, rows)
-	_, err := s.exec(ctx, `INSERT INTO permits (node, lease_until, tenant_id, source, count) SELECT ?, `+s.now()+` + ?, u.* FROM `+relation,
+	_, err := s.exec(ctx, `INSERT INTO permits (node, lease_until, tenant_id, source, count) SELECT ?, `+s.now()+` + ?, u.* FROM `+relation+`
+		WHERE TRUE ON CONFLICT (node, tenant_id, source) DO UPDATE SET lease_until = excluded.lease_until, count = excluded.count`,
 		append([]any{node, length.Microseconds()}, args...)...)
 	return err
 }

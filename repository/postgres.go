@@ -67,12 +67,17 @@ func (postgres) holds(column string) string { return `strpos(` + column + `, ?) 
 func (postgres) in(column, query string) string { return column + ` = ANY (ARRAY(` + query + `))` }
 func (postgres) at(column, value string) string { return column + ` = ANY (ARRAY[` + value + `])` }
 
+// relation unnests in the select list, as in FROM each array would first be copied to a table of its own.
 func (postgres) relation(columns []vector) (string, []any) {
-	arrays, names, args := make([]string, len(columns)), make([]string, len(columns)), make([]any, len(columns))
+	fields, args := make([]string, len(columns)), make([]any, len(columns))
 	for i, c := range columns {
-		arrays[i], names[i], args[i] = "?::"+c.sqlType+"[]", c.name, c.array()
+		if c.uniform {
+			fields[i], args[i] = "?::"+c.sqlType+" AS "+c.name, c.first()
+		} else {
+			fields[i], args[i] = "unnest(?::"+c.sqlType+"[]) AS "+c.name, c.array()
+		}
 	}
-	return "unnest(" + strings.Join(arrays, ", ") + ") AS u(" + strings.Join(names, ", ") + ")", args
+	return "(SELECT " + strings.Join(fields, ", ") + ") AS u", args
 }
 
 func (p postgres) claim(ctx context.Context, s *Store, wanted []*lineCount, lease schedule.Lease) ([]uuid.UUID, error) {

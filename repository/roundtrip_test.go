@@ -1,7 +1,10 @@
 package repository_test
 
 import (
+	"bytes"
+	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -93,6 +96,42 @@ func TestScheduleRoundTrip(t *testing.T) {
 		s.State = schedule.State{ID: s.ID, Tenant: s.Tenant, Version: s.Version, Revision: s.Revision, CreatedAt: s.CreatedAt, UpdatedAt: origin}
 		f.check(f.Write(ctx, &schedule.Writes{Touched: []*schedule.Schedule{s}}))
 		equal(f, "schedule with every field cleared", f.reread(s), s)
+	})
+}
+
+// A large batch sends once each column that is the same throughout, so each size is tried with a last row that differs.
+func TestBatchRoundTrip(t *testing.T) {
+	onBothDatabases(t, func(f *fixture) {
+		ctx, s := f.t.Context(), f.create(acme, "report")
+		for _, size := range []int{1, 2, 99, 100, 250} {
+			for _, lastDiffers := range []bool{false, true} {
+				runs := make([]*schedule.Run, size)
+				for i := range runs {
+					runs[i] = filled[schedule.Run]()
+					runs[i].Schedule, runs[i].Tenant, runs[i].Revision, runs[i].Definition = s.ID, acme, 1, s.Definition
+					runs[i].Status, runs[i].Lane, runs[i].Stage, runs[i].Backfill = schedule.Running, schedule.ParallelLane, schedule.Claimed, uuid.Nil
+				}
+				last := runs[size-1]
+				if lastDiffers {
+					last.Reason, last.Trace, last.LastSuccess, last.Backfill, last.CatchingUp = "", "", time.Time{}, s.ID, false
+				}
+				ids := each(runs, func(run *schedule.Run) uuid.UUID { return run.ID })
+				reread := func() []*schedule.Run {
+					return slices.SortedFunc(slices.Values(must(f.Runs(ctx, ids))), func(a, b *schedule.Run) int { return bytes.Compare(a.ID[:], b.ID[:]) })
+				}
+				f.check(f.Write(ctx, &schedule.Writes{Added: runs}))
+				equal(f, fmt.Sprint(size, " added"), reread(), runs)
+
+				for _, run := range runs {
+					run.RowCount, run.FinishedAt, run.Attempts, run.Token = 0, time.Time{}, nil, uuid.Nil
+				}
+				if lastDiffers {
+					last.RowCount, last.FinishedAt = -1, origin
+				}
+				f.check(f.Write(ctx, &schedule.Writes{Updated: runs}))
+				equal(f, fmt.Sprint(size, " updated"), reread(), runs)
+			}
+		}
 	})
 }
 

@@ -26,7 +26,7 @@ var stateTallies = columns[scheduleRow]{
 	instant("last_success", func(s *scheduleRow) *time.Time { return &s.LastSuccess }),
 	instant("last_executed_at", func(s *scheduleRow) *time.Time { return &s.LastExecutedAt }),
 	identifier("last_execution_id", func(s *scheduleRow) *uuid.UUID { return &s.LastExecutionID }),
-	text("last_status", func(s *scheduleRow) *schedule.ExecutionStatus { return &s.LastExecutionStatus }),
+	label("last_status", func(s *scheduleRow) *schedule.ExecutionStatus { return &s.LastExecutionStatus }),
 }
 
 // stateProgress adds what passing a slot changes.
@@ -43,7 +43,7 @@ var stateProgress = slices.Concat(stateTallies, columns[scheduleRow]{
 // changingState adds all else that can change.
 var changingState = slices.Concat(stateProgress, columns[scheduleRow]{
 	integer("revision", func(s *scheduleRow) *int { return &s.Revision }),
-	text("status", func(s *scheduleRow) *schedule.Status { return &s.Status }),
+	label("status", func(s *scheduleRow) *schedule.Status { return &s.Status }),
 	text("status_reason", func(s *scheduleRow) *string { return &s.StatusReason }),
 	boolean("auto_disabled", func(s *scheduleRow) *bool { return &s.AutoDisabled }),
 	optionalText("awaited_source", func(s *scheduleRow) *schedule.SourceName { return &s.AwaitedSource }),
@@ -60,7 +60,7 @@ var changingState = slices.Concat(stateProgress, columns[scheduleRow]{
 
 var (
 	stateColumns = slices.Concat(changingState, columns[scheduleRow]{
-		text("tenant_id", func(s *scheduleRow) *schedule.TenantID { return &s.Tenant }),
+		label("tenant_id", func(s *scheduleRow) *schedule.TenantID { return &s.Tenant }),
 		instant("created_at", func(s *scheduleRow) *time.Time { return &s.CreatedAt }),
 	})
 	selectStates = `SELECT ` + stateColumns.list("st.") + ` FROM schedule_states st`
@@ -126,8 +126,10 @@ func (s *Store) LockOverdueSchedules(ctx context.Context, dueBy time.Time, limit
 }
 
 func sortedIDs(ids []uuid.UUID) []uuid.UUID {
-	return slices.Compact(slices.SortedFunc(slices.Values(ids), func(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) }))
+	return slices.Compact(slices.SortedFunc(slices.Values(ids), compareIDs))
 }
+
+func compareIDs(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) }
 
 // writeSchedules saves changed states, deletions, new revisions and new schedules.
 func (s *Store) writeSchedules(ctx context.Context, w *schedule.Writes) error {
@@ -150,9 +152,9 @@ func (s *Store) updateStates(ctx context.Context, w *schedule.Writes) error {
 	written := [...]columns[scheduleRow]{
 		schedule.Nothing: changingState, schedule.AllButProgress: stateProgress, schedule.AllButTallies: stateTallies,
 	}[w.Unchanged]
-	slices.SortFunc(w.Touched, func(a, b *scheduleRow) int { return bytes.Compare(a.ID[:], b.ID[:]) })
+	slices.SortFunc(w.Touched, func(a, b *scheduleRow) int { return compareIDs(a.ID, b.ID) })
 	for rows := range slices.Chunk(w.Touched, rowsPerStatement) {
-		relation, args := written.relation(s, rows)
+		relation, args := written.values(s, rows)
 		updated, err := s.exec(ctx, `UPDATE schedule_states SET version = u.version + 1, `+written[2:].assignments("u")+` FROM `+relation+`
 			WHERE `+s.at("schedule_states.id", "u.id")+` AND `+s.at("schedule_states.version", "u.version"), args...)
 		if err != nil {

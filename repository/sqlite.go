@@ -61,11 +61,17 @@ func (sqliteDialect) at(column, value string) string            { return column 
 // now uses the process's clock, which is the database's too.
 func (sqliteDialect) now() string { return strconv.FormatInt(time.Now().UnixMicro(), 10) }
 
-// relation sends the rows as one JSON array of arrays.
+// relation sends the rows as one JSON array of arrays, less the uniform columns.
 func (sqliteDialect) relation(columns []vector) (string, []any) {
+	var varied []vector
+	var args []any
 	fields := make([]string, len(columns))
 	for i, c := range columns {
-		fields[i] = fmt.Sprintf("value ->> %d", i)
+		if c.uniform {
+			fields[i], args = "? ->> '$'", append(args, string(c.appendJSON(nil, 0)))
+		} else {
+			fields[i], varied = "value ->> "+strconv.Itoa(len(varied)), append(varied, c)
+		}
 		if c.sqlType == "bytea" {
 			fields[i] = "unhex(" + fields[i] + ")"
 		}
@@ -76,13 +82,16 @@ func (sqliteDialect) relation(columns []vector) (string, []any) {
 		if row > 0 {
 			rows = append(rows, ',')
 		}
-		separator := byte('[')
-		for _, c := range columns {
-			rows, separator = c.appendJSON(append(rows, separator), row), ','
+		rows = append(rows, '[')
+		for i, c := range varied {
+			if i > 0 {
+				rows = append(rows, ',')
+			}
+			rows = c.appendJSON(rows, row)
 		}
 		rows = append(rows, ']')
 	}
-	return "(SELECT " + strings.Join(fields, ", ") + " FROM jsonb_each(?)) AS u", []any{string(append(rows, ']'))}
+	return "(SELECT " + strings.Join(fields, ", ") + " FROM jsonb_each(?)) AS u", append(args, string(append(rows, ']')))
 }
 
 func (sqliteDialect) claim(ctx context.Context, s *Store, wanted []*lineCount, lease schedule.Lease) ([]uuid.UUID, error) {

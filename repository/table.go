@@ -39,7 +39,20 @@ func (cs columns[T]) assignments(from string) string {
 func (cs columns[T]) relation(s *Store, rows []*T) (string, []any) {
 	vectors := make([]vector, len(cs))
 	for i, c := range cs {
-		vectors[i] = c.vector(rows)
+		vectors[i] = c.vector(rows, false)
+	}
+	return s.relation(vectors)
+}
+
+// manyRows is enough to repay the planning of a statement that suits only batches like this one.
+const manyRows = 100
+
+// values is relation for rows that are to be written. A column that is the same in all of them is sent once.
+func (cs columns[T]) values(s *Store, rows []*T) (string, []any) {
+	vectors := make([]vector, len(cs))
+	for i, c := range cs {
+		// The first column keeps the count of rows.
+		vectors[i] = c.vector(rows, len(rows) == 1 || i > 0 && len(rows) >= manyRows)
 	}
 	return s.relation(vectors)
 }
@@ -64,7 +77,7 @@ func (cs columns[T]) read(ctx context.Context, s *Store, query string, args ...a
 // write runs a statement, which is given the name of the rows' relation, over all of the rows.
 func (cs columns[T]) write(ctx context.Context, s *Store, rows []*T, statement func(relation string) string) error {
 	for chunk := range slices.Chunk(rows, rowsPerStatement) {
-		relation, args := cs.relation(s, chunk)
+		relation, args := cs.values(s, chunk)
 		if _, err := s.exec(ctx, statement(relation), args...); err != nil {
 			return err
 		}
@@ -100,7 +113,7 @@ func within[T, Part any](part func(*T) *Part, cs columns[Part]) columns[T] {
 		lifted[i] = column[T]{
 			name:   c.name,
 			target: func(row *T) any { return c.target(part(row)) },
-			vector: func(rows []*T) vector { return c.vector(slice.Map(rows, part)) },
+			vector: func(rows []*T, mayBeUniform bool) vector { return c.vector(slice.Map(rows, part), mayBeUniform) },
 		}
 	}
 	return lifted
