@@ -117,7 +117,7 @@ func (w *watcher) Sending() *schedule.Failure {
 // An answer that took long is not trusted: the node may have been frozen, and the run taken over since.
 func (w *watcher) recordStart() *schedule.Failure {
 	asked, recorded := time.Now(), make(chan bool, 1)
-	w.reports.add(report{job: w.job, begun: w.attempt, recorded: recorded})
+	w.reports.add(report{job: w.job, begun: new(w.attempt), recorded: recorded})
 	select {
 	case ok := <-recorded:
 		if ok && time.Since(asked) < w.patience {
@@ -137,7 +137,7 @@ func (w *watcher) progress(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if change(); w.longRunning && w.attempt.FinishedAt.IsZero() {
-		w.reports.add(report{job: w.job, begun: w.attempt})
+		w.reports.add(report{job: w.job, begun: new(w.attempt)})
 	}
 }
 

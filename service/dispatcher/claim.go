@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -20,16 +21,31 @@ const (
 	maxUnrecorded = 5 * batchSize
 )
 
-// claimState is what one claim leaves for the next.
+// claimState is what one claim or look leaves for the next.
 type claimState struct {
+	// foresight is never nil. It is read without the lock, so that runs start while a look is under way.
+	foresight atomic.Pointer[foresight]
+
+	// busy is full for the whole of a claim or look, and guards the rest. A fake clock would stop while a mutex waited.
+	busy chan struct{}
 	// after is the line to go on from, if the last claim could not see them all.
 	after *schedule.Line
 	// lapping is set while passes follow each other at once. lapIsWhole is set once they have begun at the first line.
 	lapping, lapIsWhole bool
 	// permits were last saved at savedAt. They are nil if it is not known what the store holds.
-	permits   map[schedule.SourceKey]int
-	savedAt   time.Time
-	foresight foresight
+	permits map[schedule.SourceKey]int
+	savedAt time.Time
+}
+
+func newClaimState() *claimState {
+	state := &claimState{busy: make(chan struct{}, 1)}
+	state.foresight.Store(&foresight{})
+	return state
+}
+
+func (s *claimState) lock() (unlock func()) {
+	s.busy <- struct{}{}
+	return func() { <-s.busy }
 }
 
 // claimLoop keeps the node's permits in step with its runs and, if it may, takes more runs.
@@ -41,10 +57,9 @@ func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 		ctx, cancel := context.WithTimeout(ctx, d.Lease/2)
 		defer cancel()
 		if !mayTake || d.reports.length() >= maxUnrecorded {
-			return d.claim(ctx, false)
+			return d.claim(ctx, (*claimPass).keepPermits)
 		}
-		began := time.Now()
-		defer func() { d.reserve.setAlarm(d.claiming.foresight.through, began.Add(quickestBeat)) }()
+		defer d.reserve.setAlarm(time.Now().Add(quickestBeat))
 		if !storeHasRuns {
 			if done, err := d.claimForeseen(ctx); done {
 				return false, err
@@ -54,40 +69,50 @@ func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 			}
 		}
 		storeHasRuns = false
-		return d.claim(ctx, true)
+		return d.claim(ctx, (*claimPass).takeRuns)
 	}}.run(ctx, d.Logger)
 }
 
 // hasNothingToClaim spares an idle node a transaction.
 func (d *Dispatcher) hasNothingToClaim(ctx context.Context) (bool, error) {
+	defer d.claiming.lock()()
 	if d.claiming.permits == nil || len(d.claiming.permits) > 0 || d.claiming.lapping {
 		return false, nil
 	}
-	return d.atRest(ctx, time.Time{})
+	return d.atRest(ctx)
 }
 
-// claim takes runs, if it may, and the permits to run them, in one transaction.
-func (d *Dispatcher) claim(ctx context.Context, mayTake bool) (again bool, err error) {
+// claim makes one pass in one transaction, and then takes up the runs, permits and foresight that it got.
+func (d *Dispatcher) claim(ctx context.Context, run func(*claimPass, context.Context, schedule.Store) error) (again bool, err error) {
+	defer d.claiming.lock()()
 	pass := claimPass{Dispatcher: d, began: time.Now()}
-	d.claiming.foresight, pass.foresight = foresight{}, foresight{through: pass.began.Add(lookAhead)}
+	pass.foresight.through = pass.began.Add(lookAhead)
+	d.reserve.lookThrough(pass.foresight.through)
 	for line := range d.pool.handBackStale(pass.began) {
 		d.unreserve(line)
 	}
-	if err := d.Store.Atomically(ctx, func(tx schedule.Store) error { return pass.run(ctx, tx, mayTake) }); err != nil {
+	if err := d.Store.Atomically(ctx, func(tx schedule.Store) error { return run(&pass, ctx, tx) }); err != nil {
 		d.claiming.permits = nil
+		d.claiming.foresight.Store(&foresight{})
 		d.pool.giveUp(jobsOf(pass.fromReserve))
 		return false, err
 	}
-	d.claiming.foresight = pass.foresight
 	d.pool.with(func() { d.pool.grant(d.claiming.permits) })
+	d.claiming.foresight.Store(new(pass.foresight))
 	d.pool.accept(pass.claimed)
 	return pass.again, nil
+}
+
+// claimed is the jobs that came of an offer.
+type claimed struct {
+	offer
+	jobs []*job
 }
 
 type claimPass struct {
 	*Dispatcher
 	began       time.Time
-	claimed     map[*lineShare][]*job
+	claimed     []claimed
 	fromReserve []*schedule.Run
 	foresight   foresight
 	// expected is how many runs each foreseen line may soon have at once.
@@ -96,20 +121,28 @@ type claimPass struct {
 	again bool
 }
 
-func (p *claimPass) run(ctx context.Context, tx schedule.Store, mayTake bool) (err error) {
+// keepPermits takes no runs. Each run that ends brings on another pass, which gives up its permit.
+func (p *claimPass) keepPermits(ctx context.Context, tx schedule.Store) error {
+	p.pool.with(func() { p.pool.backlog = true })
+	return p.share(ctx, tx, nil)
+}
+
+func (p *claimPass) takeRuns(ctx context.Context, tx schedule.Store) error {
 	// Until this pass knows better, a run that ends should bring on another.
 	p.pool.with(func() { p.pool.backlog = true })
-	var offers []offer
-	if mayTake {
-		if offers, err = p.offers(ctx, tx); err != nil {
-			return err
-		}
-		// Deferred, as a line of the reserve is done with once this pass has emptied it.
-		defer func() {
-			more := p.claiming.after != nil || p.reserve.hasDue() || slices.ContainsFunc(offers, isStored)
-			p.pool.with(func() { p.pool.backlog = more })
-		}()
+	offers, err := p.offers(ctx, tx)
+	if err != nil {
+		return err
 	}
+	inStore := p.claiming.after != nil || slices.ContainsFunc(offers, isStored)
+	err = p.share(ctx, tx, offers)
+	more := inStore || p.reserve.hasDue()
+	p.pool.with(func() { p.pool.backlog = more })
+	return err
+}
+
+// share takes the offered runs whose turn it is, and permits for all that the node has and foresees.
+func (p *claimPass) share(ctx context.Context, tx schedule.Store, offers []offer) error {
 	if len(offers)+len(p.foresight.offers) == 0 && p.claiming.permits != nil && len(p.claiming.permits) == 0 {
 		return nil
 	}
@@ -125,12 +158,10 @@ func (p *claimPass) run(ctx context.Context, tx schedule.Store, mayTake bool) (e
 		}
 		return o.reserved && isFull(o)
 	})
-	var wanted map[schedule.Line]int
 	p.pool.with(func() {
 		p.pool.survey(slices.AppendSeq(slices.Clone(offers), maps.Values(p.foresight.offers)), elsewhere)
-		wanted = p.pool.plan(offers, time.Now())
 	})
-	if err := p.take(ctx, tx, offers, wanted); err != nil {
+	if err := p.take(ctx, tx, offers); err != nil {
 		return err
 	}
 	if token, _ := p.reserve.offer(); len(p.foresight.offers) > 0 {
@@ -193,7 +224,7 @@ func (d *Dispatcher) lookUp(ctx context.Context, tx schedule.Store, lines []sche
 	offers := make(map[schedule.Line]offer, len(lines))
 	for i, line := range lines {
 		if tenant := tenants[line.Tenant]; !tenant.Suspended {
-			offers[line] = offer{Backlog: schedule.Backlog{Line: line}, tenant: tenant, source: sources[keys[i]], reserved: true}
+			offers[line] = offer{Backlog: schedule.Backlog{Line: line}, tenant: &tenant, source: sources[keys[i]], reserved: true}
 		}
 	}
 	return offers, err
@@ -201,7 +232,7 @@ func (d *Dispatcher) lookUp(ctx context.Context, tx schedule.Store, lines []sche
 
 // backlog reads the next page of lines. While workers are free, passes go on until they have made one whole lap.
 func (p *claimPass) backlog(ctx context.Context, tx schedule.Store) ([]schedule.Backlog, error) {
-	state := &p.claiming
+	state := p.claiming
 	if !state.lapping {
 		state.lapIsWhole = state.after == nil
 	}
@@ -235,34 +266,43 @@ func (d *Dispatcher) findSources(ctx context.Context, store schedule.Store, keys
 	return sources, err
 }
 
-func (p *claimPass) take(ctx context.Context, tx schedule.Store, offers []offer, wanted map[schedule.Line]int) error {
-	fromStore := maps.Clone(wanted)
-	for _, o := range offers {
+func (p *claimPass) take(ctx context.Context, tx schedule.Store, offers []offer) error {
+	var wanted []int
+	p.pool.with(func() { wanted = p.pool.plan(offers, time.Now()) })
+	runs, fromStore := make([][]*schedule.Run, len(offers)), map[schedule.Line]int{}
+	for i, o := range offers {
 		if o.reserved {
-			p.fromReserve = append(p.fromReserve, p.reserve.take(o.Line, wanted[o.Line])...)
-			delete(fromStore, o.Line)
+			runs[i] = p.reserve.take(o.Line, wanted[i])
+		} else if wanted[i] > 0 {
+			fromStore[o.Line] = wanted[i]
 		}
 	}
-	runs, err := tx.ClaimRuns(ctx, fromStore, schedule.Lease{Token: uuid.New(), Length: p.Lease})
+	p.fromReserve = slices.Concat(runs...)
+	stored, err := tx.ClaimRuns(ctx, fromStore, schedule.Lease{Token: uuid.New(), Length: p.Lease})
 	if err != nil {
 		return err
 	}
-	if err := p.confirmReserved(ctx, tx, runs); err != nil {
+	lost, err := p.lostReserved(ctx, tx)
+	if err != nil {
 		return err
 	}
-	p.claimed = map[*lineShare][]*job{}
-	p.pool.with(func() {
-		for _, o := range offers {
-			line, room, startBy := p.pool.lines[o.Line], o.tenant.Room(p.Limits.Tenant).ResultBytes, p.began.Add(p.Lease/2)
-			if len(runs[o.Line]) > 0 {
-				p.claimed[line] = slice.Map(runs[o.Line], func(run *schedule.Run) *job {
-					return &job{run: run, source: o.source, line: line, resultRoom: room, renewedAt: p.began, startBy: startBy}
-				})
-			}
-			ranOut := len(runs[o.Line]) < fromStore[o.Line]
-			p.again = p.again || len(runs) > 0 && ranOut && len(offers) > 1
+	p.claimed = make([]claimed, 0, len(offers))
+	for i, o := range offers {
+		if !o.reserved {
+			runs[i] = stored[o.Line]
+		} else if len(lost) > 0 {
+			runs[i] = slices.DeleteFunc(runs[i], func(run *schedule.Run) bool { _, isLost := lost[run.ID]; return isLost })
 		}
-	})
+		if len(runs[i]) > 0 {
+			room, startBy := o.tenant.Room(p.Limits.Tenant).ResultBytes, p.began.Add(p.Lease/2)
+			p.claimed = append(p.claimed, claimed{o, slice.Map(runs[i], func(run *schedule.Run) *job {
+				return &job{run: run, source: o.source, resultRoom: room, renewedAt: p.began, startBy: startBy}
+			})})
+		}
+	}
+	for line, count := range fromStore {
+		p.again = p.again || len(stored[line]) < count && len(p.claimed) > 0 && len(offers) > 1
+	}
 	return nil
 }
 
@@ -271,14 +311,14 @@ func (p *claimPass) savePermits(ctx context.Context, tx schedule.Store) error {
 	for line, o := range p.foresight.offers {
 		coming[o.source.SourceKey] += p.expected[line]
 	}
-	for line, jobs := range p.claimed {
+	for _, c := range p.claimed {
 		if p.expected == nil { // otherwise they are among those
-			coming[line.source.key] += len(jobs)
+			coming[c.source.SourceKey] += len(c.jobs)
 		}
 	}
 	var needed map[schedule.SourceKey]int
 	p.pool.with(func() { needed = p.pool.neededPermits(coming) })
-	state := &p.claiming
+	state := p.claiming
 	if state.permits != nil && maps.Equal(needed, state.permits) && p.began.Sub(state.savedAt) < p.Lease/3 {
 		return nil
 	}

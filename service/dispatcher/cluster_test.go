@@ -58,7 +58,9 @@ type cluster struct {
 	engine *engine
 	// latency, if set, gives the length of each trip to or from the store.
 	latency func() time.Duration
-	told    []schedule.Delivery
+	// commitTime is added to each transaction.
+	commitTime time.Duration
+	told       []schedule.Delivery
 
 	mu         sync.Mutex
 	nodes      []*node

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/singleflight"
 
 	"qsched/service/schedule"
 )
@@ -45,18 +46,21 @@ type Config struct {
 // Dispatcher is one node's share of the work.
 type Dispatcher struct {
 	Config
-	id       uuid.UUID
-	ledger   schedule.Ledger
-	pool     *pool
-	reserve  *reserve
-	unarmed  *inbox[schedule.Timer]
-	reports  *inbox[report]
-	claiming claimState
+	id           uuid.UUID
+	ledger       schedule.Ledger
+	pool         *pool
+	reserve      *reserve
+	unarmed      *inbox[schedule.Timer]
+	reports      *inbox[report]
+	claiming     *claimState
+	askingAtRest singleflight.Group
+	// spareRuns is where the record loop copies a batch's prepared runs.
+	spareRuns []schedule.Run
 }
 
 // New returns a dispatcher that does nothing until it is run.
 func New(config Config) *Dispatcher {
-	d := &Dispatcher{Config: config, id: uuid.New(), unarmed: newInbox[schedule.Timer](), reports: newInbox[report]()}
+	d := &Dispatcher{Config: config, id: uuid.New(), claiming: newClaimState(), unarmed: newInbox[schedule.Timer](), reports: newInbox[report]()}
 	d.ledger = schedule.Ledger{Store: config.Store, Announcer: d, Limits: config.Limits, Monitor: config.Monitor}
 	d.pool = newPool(config.Workers, d.attempt, d.reports)
 	d.reserve = newReserve(d.pool.hungry)
@@ -80,7 +84,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 		finishers.Go(func() { d.claimLoop(finishing, false) }) // running statements still need their permits
 	})
 	for _, loop := range []func(context.Context){
-		d.reserveLoop, d.timerLoop, d.sweepLoop, d.feedLoop, d.takeOverLoop, d.workersLoop, d.deadlineLoop, d.outageLoop, d.retentionLoop,
+		d.reserveLoop, d.lookLoop, d.timerLoop, d.sweepLoop, d.feedLoop, d.takeOverLoop, d.workersLoop, d.deadlineLoop, d.outageLoop, d.retentionLoop,
 	} {
 		takers.Go(func() { loop(ctx) })
 	}

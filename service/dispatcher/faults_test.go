@@ -121,6 +121,7 @@ func (s faultyStore) Atomically(ctx context.Context, work func(schedule.Store) e
 	if err != nil {
 		return err
 	}
+	time.Sleep(s.node.cluster.commitTime)
 	if tx.wrote && s.node.losesReply() {
 		return errAway
 	}

@@ -36,7 +36,7 @@ func (d *Dispatcher) armLoop(ctx context.Context) {
 }
 
 func (d *Dispatcher) armAnnounced(ctx context.Context) error {
-	return d.arm(ctx, d.unarmed.take(math.MaxInt))
+	return d.arm(ctx, d.unarmed.takeInto(nil, math.MaxInt))
 }
 
 func (d *Dispatcher) arm(ctx context.Context, timers []schedule.Timer) error {

@@ -71,7 +71,7 @@ func (d *Dispatcher) sweepLoop(ctx context.Context) {
 
 func (d *Dispatcher) sweep(ctx context.Context) (bool, error) {
 	// This spares an idle node three transactions.
-	if atRest, err := d.atRest(ctx, schedule.Now().Add(-sweepAfter)); atRest || err != nil {
+	if atRest, err := d.atRest(ctx); atRest || err != nil {
 		return false, err
 	}
 	if err := errors.Join(d.releaseAllLapsed(ctx, false), d.readyRetries(ctx)); err != nil {
@@ -88,12 +88,13 @@ func (d *Dispatcher) sweep(ctx context.Context) (bool, error) {
 	return len(overdue) > 0, err
 }
 
-// atRest asks the store only if the node does not know better.
-func (d *Dispatcher) atRest(ctx context.Context, dueBy time.Time) (bool, error) {
+// atRest asks the store only if the node does not know better, and once for the loops that ask together.
+func (d *Dispatcher) atRest(ctx context.Context) (bool, error) {
 	if !d.reserve.isEmpty() || !d.pool.isEmpty() {
 		return false, nil
 	}
-	return d.Store.AtRest(ctx, dueBy)
+	atRest, err, _ := d.askingAtRest.Do("", func() (any, error) { return d.Store.AtRest(ctx, schedule.Now().Add(-sweepAfter)) })
+	return err == nil && atRest.(bool), err
 }
 
 func (d *Dispatcher) readyRetries(ctx context.Context) error {

@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,16 +12,16 @@ import (
 )
 
 const (
-	// A claim looks this far into the reserve, and one is made a little before a slot that none has looked at.
+	// A look goes this far into the reserve, and one is made a little before a slot that none has seen.
 	lookAhead  = 150 * time.Millisecond
-	lookBefore = 50 * time.Millisecond
+	lookBefore = 75 * time.Millisecond
 	// quickestBeat keeps slots that are microseconds apart from each having a trip to the store.
 	quickestBeat = time.Millisecond
 	// together is how close slots must be for their runs to need a permit each.
 	together = 20 * time.Millisecond
 )
 
-// foresight is what a claim has done for the reserved runs that are about to come: it has looked up their
+// foresight is what a look or a claim has done for the reserved runs that are about to come: it has looked up their
 // tenants and sources, and holds their permits. At their slots, only the check that they are still the node's is left.
 type foresight struct {
 	through time.Time
@@ -30,31 +31,61 @@ type foresight struct {
 	noted uuid.UUID
 }
 
-// claimForeseen takes due runs from the reserve, and reports false if a whole claim is needed too.
+// lookLoop renews the foresight beside the claim loop, so that no start waits for a commit.
+func (d *Dispatcher) lookLoop(ctx context.Context) {
+	loop{name: "look", every: time.Hour, wake: d.reserve.unseen, pass: func(ctx context.Context) (bool, error) {
+		if d.reserve.isEmpty() && d.pool.isEmpty() {
+			return false, nil
+		}
+		ctx, cancel := context.WithTimeout(ctx, d.Lease/2)
+		defer cancel()
+		_, err := d.claim(ctx, (*claimPass).look)
+		if len(d.claiming.foresight.Load().offers) == 0 {
+			d.pool.hungry.ring()
+		}
+		return false, err
+	}}.run(ctx, d.Logger)
+}
+
+// look takes no runs, and foresees nothing if the store has some.
+func (p *claimPass) look(ctx context.Context, tx schedule.Store) error {
+	stored, err := tx.Backlog(ctx, nil, 1)
+	if err != nil || len(stored) > 0 {
+		return err
+	}
+	p.expected = p.reserve.expected(p.foresight.through)
+	if p.foresight.offers, err = p.lookUp(ctx, tx, slices.Collect(maps.Keys(p.expected))); err != nil {
+		return err
+	}
+	return p.share(ctx, tx, nil)
+}
+
+// claimForeseen takes due runs from the reserve, and reports false if a whole claim is needed instead.
 func (d *Dispatcher) claimForeseen(ctx context.Context) (bool, error) {
-	pass := claimPass{Dispatcher: d, began: time.Now(), foresight: d.claiming.foresight}
+	pass := claimPass{Dispatcher: d, began: time.Now(), foresight: *d.claiming.foresight.Load()}
 	if len(pass.foresight.offers) == 0 || pass.began.After(pass.foresight.through) {
 		return false, nil
 	}
-	var offers []offer
-	for _, due := range d.reserve.backlog(pass.began) {
-		o, foreseen := pass.foresight.offers[due.Line]
-		if !foreseen {
+	backlog := d.reserve.backlog(pass.began)
+	offers := make([]offer, len(backlog))
+	for i, due := range backlog {
+		var foreseen bool
+		if offers[i], foreseen = pass.foresight.offers[due.Line]; !foreseen {
 			return false, nil
 		}
-		o.Backlog = due
-		offers = append(offers, o)
+		offers[i].Backlog = due
 	}
-	var wanted map[schedule.Line]int
-	d.pool.with(func() { wanted = d.pool.plan(offers, pass.began) })
-	if err := pass.take(ctx, d.Store, offers, wanted); err != nil {
+	if err := pass.take(ctx, d.Store, offers); err != nil {
 		d.pool.giveUp(jobsOf(pass.fromReserve))
 		return true, err
 	}
 	d.pool.accept(pass.claimed)
-	var short bool
-	d.pool.with(func() { d.pool.backlog, short = d.reserve.hasDue(), d.pool.shortOfPermits() })
-	return !short && !d.reserve.wantsLook(time.Now()), nil
+	d.pool.with(func() {
+		if d.pool.backlog = d.reserve.hasDue(); d.pool.shortOfPermits() {
+			d.reserve.unseen.ring()
+		}
+	})
+	return true, nil
 }
 
 // noteStarts tells the store which of its reserved runs the node may start, for whoever takes over if it dies.
@@ -66,29 +97,24 @@ func (p *claimPass) noteStarts(ctx context.Context, tx schedule.Store, token uui
 	return tx.RenewReservation(ctx, schedule.Lease{Token: token, Length: p.reservationLease()}, p.foresight.through)
 }
 
-// confirmReserved adds those taken from the reserve that are still the node's. As it looks only
+// lostReserved returns those taken from the reserve that are no longer the node's. As it looks only
 // after their time has come, a pause, edit or delete that was committed before that wins.
-func (p *claimPass) confirmReserved(ctx context.Context, tx schedule.Store, runs map[schedule.Line][]*schedule.Run) error {
+func (p *claimPass) lostReserved(ctx context.Context, tx schedule.Store) (map[uuid.UUID]schedule.Claim, error) {
 	if len(p.fromReserve) == 0 {
-		return nil
+		return nil, nil
 	}
 	bySlot := func(a, b *schedule.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) }
 	earliest, latest := slices.MinFunc(p.fromReserve, bySlot), slices.MaxFunc(p.fromReserve, bySlot)
 	if err := p.noteStarts(ctx, tx, latest.Token); err != nil {
-		return err
+		return nil, err
 	}
-	var changed map[uuid.UUID]schedule.Claim
 	anyRevoked, err := tx.AnyRevoked(ctx, earliest.ScheduledAt, latest.ScheduledAt)
-	if err == nil && (anyRevoked || p.began.Sub(earliest.ScheduledAt) > schedule.RevocationsKeptFor) {
-		changed, err = tx.ChangedClaims(ctx, claimsOf(p.fromReserve))
+	if err != nil || !anyRevoked && p.began.Sub(earliest.ScheduledAt) <= schedule.RevocationsKeptFor {
+		return nil, err
 	}
-	if len(changed) > 0 && p.reserve.hasDue() {
+	lost, err := tx.ChangedClaims(ctx, claimsOf(p.fromReserve))
+	if len(lost) > 0 && p.reserve.hasDue() {
 		p.pool.hungry.ring() // those that were lost will not end, and so will not bring on the next claim
 	}
-	for _, run := range p.fromReserve {
-		if _, lost := changed[run.ID]; !lost {
-			runs[run.Line] = append(runs[run.Line], run)
-		}
-	}
-	return err
+	return lost, err
 }

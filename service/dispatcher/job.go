@@ -21,7 +21,6 @@ type job struct {
 	// run stays as it was claimed.
 	run    *schedule.Run
 	source *schedule.Source
-	line   *lineShare
 	// resultRoom is how many more result bytes the tenant may store.
 	resultRoom int64
 	// startBy leaves half of the first lease to run. A node that was frozen past it may have lost the claim.
@@ -29,12 +28,15 @@ type job struct {
 	// renewedAt and leased belong to the lease loop.
 	renewedAt time.Time
 	leased    bool
-	// begun belongs to the record loop. It is set once a start may have been recorded.
-	begun bool
+	// tried and lastReport belong to the record loop. tried is set once anything of the job may have been recorded.
+	tried      bool
+	lastReport int
 	// cause is why the attempt was cancelled. It is kept apart, as a second context would cost every run a map.
 	cause atomic.Pointer[error]
 
 	// The rest is guarded by the pool's lock.
+	line       *lineShare
+	turn       turn
 	bufferedAt time.Time
 	// ctx is set once the job has started.
 	ctx    context.Context

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,7 +30,7 @@ type loop struct {
 func (l loop) run(ctx context.Context, logger *slog.Logger) {
 	timer := time.NewTimer(l.every)
 	defer timer.Stop()
-	failing := false
+	began, failing := time.Now(), false
 	for ctx.Err() == nil {
 		select {
 		case <-l.signal:
@@ -49,7 +50,8 @@ func (l loop) run(ctx context.Context, logger *slog.Logger) {
 			failing = false
 			logger.Info("background work has recovered", "loop", l.name)
 		case !again:
-			timer.Reset(l.every)
+			// Loops that keep the same beat wake together, which is most of what an idle node costs.
+			timer.Reset(l.every - time.Since(began)%max(l.every, 1))
 			select {
 			case <-ctx.Done():
 			case <-timer.C:
@@ -120,14 +122,19 @@ func (in *inbox[T]) add(items ...T) {
 	in.filled.ring()
 }
 
-func (in *inbox[T]) take(limit int) []T {
+// takeInto tops a batch up to a length.
+func (in *inbox[T]) takeInto(batch []T, length int) []T {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	taken := in.items
-	if in.items = nil; len(taken) > limit {
-		taken, in.items = taken[:limit:limit], taken[limit:]
+	count := min(len(in.items), length-len(batch))
+	batch = append(batch, in.items[:count]...)
+	// The room is used again, unless a flood has made it large.
+	if cap(in.items) <= 10*batchSize {
+		in.items = slices.Delete(in.items, 0, count)
+	} else if in.items = in.items[count:]; len(in.items) == 0 {
+		in.items = nil
 	}
-	return taken
+	return batch
 }
 
 func (in *inbox[T]) length() int {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // maxBuffered bounds the runs that a node claims ahead of its workers.
@@ -24,28 +25,27 @@ func (s *shares) survey(offers []offer, elsewhere map[schedule.SourceKey]int) {
 	}
 }
 
-// plan says how many runs to claim from each line: those that free workers would start now,
+// plan says how many runs to claim from each offer: those that free workers would start now,
 // in the order that they would, and more of the lines whose runs are proving quick.
-func (s *shares) plan(offers []offer, now time.Time) map[schedule.Line]int {
+func (s *shares) plan(offers []offer, now time.Time) []int {
 	lines := make([]*lineShare, len(offers))
 	for i, o := range offers {
 		lines[i] = s.line(o)
 	}
-	wanted := map[schedule.Line]int{}
-	inTurn := slices.SortedStableFunc(slices.Values(lines), byLastTurn)
+	wanted := slice.Map(lines, func(line *lineShare) int { return -line.running })
+	inTurn := slices.Clone(lines)
+	slices.SortStableFunc(inTurn, byLastTurn)
 	for i := s.first(inTurn, obtainable); i >= 0; i = s.first(inTurn, obtainable) {
 		s.addRunning(inTurn[i], 1)
-		wanted[inTurn[i].Line]++
 	}
 	for i, line := range lines {
-		s.addRunning(line, -wanted[line.Line])
+		wanted[i] += line.running
+		s.addRunning(line, -wanted[i])
 		depth := max(1, maxBuffered/len(lines))
 		if !offers[i].reserved {
 			depth = min(depth, s.depth(line, now))
 		}
-		if more := depth - line.buffered; more > 0 {
-			wanted[line.Line] += more
-		}
+		wanted[i] += max(0, depth-line.buffered)
 	}
 	return wanted
 }

@@ -74,14 +74,15 @@ func (p *pool) work(j *job) {
 }
 
 // accept takes up newly claimed jobs.
-func (p *pool) accept(claimed map[*lineShare][]*job) {
+func (p *pool) accept(claims []claimed) {
 	now := time.Now()
 	p.with(func() {
-		for line, jobs := range claimed {
-			for _, j := range jobs {
+		for _, c := range claims {
+			for _, j := range c.jobs {
 				j.bufferedAt, p.held[j] = now, struct{}{}
 			}
-			p.buffer(line, jobs)
+			line := p.line(c.offer)
+			p.buffer(line, c.jobs)
 			line.lowWater = line.buffered / 2
 		}
 		if p.closed {

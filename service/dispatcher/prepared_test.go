@@ -59,6 +59,21 @@ func TestChangeJustBeforeAPreparedSlotWins(t *testing.T) {
 	}
 }
 
+func TestSlowCommitsDoNotDelayPreparedSlots(t *testing.T) {
+	scenario(t, func(c *cluster) {
+		c.commitTime = 60 * ms
+		c.start()
+		var reports []job
+		for slot := 20 * second; slot < 21*second; slot += 25 * ms {
+			reports = append(reports, c.create(fmt.Sprint("report ", slot), nil, every(time.Hour), fields{"startTime": c.timeAt(slot)}))
+		}
+		c.runTo(22 * second)
+		for i, report := range reports {
+			report.wantSent(fmt.Sprint(20*second + time.Duration(i)*25*ms))
+		}
+	})
+}
+
 func TestPreparedSlotOfADeadNodeFollowsTheCatchUpRule(t *testing.T) {
 	scenario(t, func(c *cluster) {
 		doomed := c.start()

@@ -14,7 +14,7 @@ import (
 type report struct {
 	job     *job
 	outcome *schedule.Outcome
-	begun   schedule.Attempt
+	begun   *schedule.Attempt
 	// steps are a workflow's, and are recorded with either.
 	steps []schedule.Step
 	// recorded, if not nil, is told whether the start was recorded under a claim that is still good.
@@ -23,9 +23,9 @@ type report struct {
 
 // recordLoop writes reports to the store. While the store is away it keeps them, and their claims, and tries again.
 func (d *Dispatcher) recordLoop(ctx context.Context) {
-	var batch []report
+	batch := make([]report, 0, batchSize)
 	loop{name: "record", every: time.Hour, wake: d.reports.filled, pass: func(ctx context.Context) (bool, error) {
-		if batch = append(batch, d.reports.take(batchSize-len(batch))...); len(batch) == 0 {
+		if batch = d.reports.takeInto(batch, batchSize); len(batch) == 0 {
 			return false, nil
 		}
 		batch = d.gather(ctx, batch)
@@ -54,7 +54,7 @@ func (d *Dispatcher) gather(ctx context.Context, batch []report) []report {
 			break
 		}
 		sleep(ctx, gatherFor/5)
-		batch = append(batch, d.reports.take(batchSize-len(batch))...)
+		batch = d.reports.takeInto(batch, batchSize)
 	}
 	return batch
 }
@@ -62,8 +62,8 @@ func (d *Dispatcher) gather(ctx context.Context, batch []report) []report {
 // settle lets go of a batch's jobs if it was recorded. Otherwise it returns the reports to try again:
 // all but the starts that a worker is waiting on, which are refused so that it lets go of its connection.
 // A workflow's steps are tried again, as one that has finished must not be forgotten.
-func (d *Dispatcher) settle(batch []report, recorded bool) (again []report) {
-	var ended []*job
+func (d *Dispatcher) settle(batch []report, recorded bool) []report {
+	again, ended := batch[:0], make([]*job, 0, len(batch))
 	for _, r := range batch {
 		switch {
 		case r.recorded != nil && (recorded || len(r.steps) == 0):
@@ -75,6 +75,7 @@ func (d *Dispatcher) settle(batch []report, recorded bool) (again []report) {
 		}
 	}
 	d.pool.release(ended)
+	clear(batch[len(again):])
 	return again
 }
 
@@ -89,20 +90,30 @@ func tell(recorded chan<- bool, ok bool) {
 // record applies the reports whose claims are still good.
 // It is safe to repeat: an outcome that has been recorded has no claim.
 func (d *Dispatcher) record(ctx context.Context, batch []report) error {
-	var prepared, rest []report
-	for _, r := range latestReports(batch) {
-		if r.job.run.PreparedOn != nil && !r.job.begun && r.outcome.Succeeded() {
+	prepared, rest := make([]report, 0, len(batch)), []report(nil)
+	for i, r := range batch {
+		r.job.lastReport = i
+	}
+	for i, r := range batch {
+		switch {
+		case r.job.lastReport != i: // it is superseded
+			continue
+		case r.job.run.PreparedOn != nil && !r.job.tried && r.outcome.Succeeded():
 			prepared = append(prepared, r)
-		} else {
+		default:
 			rest = append(rest, r)
 		}
+		r.job.tried = true
 	}
 	// One transaction keeps one of the database's cores busy, and only part of the time. So a large batch goes in two.
-	parts := slices.Collect(slices.Chunk(prepared, max(batchSize/4, (len(prepared)+1)/2)))
+	size := max(batchSize/4, (len(prepared)+1)/2)
+	parts := slices.Collect(slices.Chunk(prepared, size))
+	d.spareRuns = slices.Grow(d.spareRuns[:0], len(prepared))[:len(prepared)]
+	defer clear(d.spareRuns)
 	errs := make([]error, len(parts))
 	var recording sync.WaitGroup
 	for i, part := range parts {
-		recording.Go(func() { errs[i] = d.recordPrepared(ctx, part) })
+		recording.Go(func() { errs[i] = d.recordPrepared(ctx, part, d.spareRuns[i*size:]) })
 	}
 	recording.Wait()
 	for i, err := range errs {
@@ -116,15 +127,13 @@ func (d *Dispatcher) record(ctx context.Context, batch []report) error {
 }
 
 // recordPrepared records successes without reading anything, on the schedules as the node left them.
-// If any of those has changed, it records none.
-func (d *Dispatcher) recordPrepared(ctx context.Context, batch []report) error {
+// If any of those has changed, it records none. It uses the schedules up, so a second try must lock them.
+func (d *Dispatcher) recordPrepared(ctx context.Context, batch []report, copies []schedule.Run) error {
 	return d.apply(ctx, func(_ schedule.Store, changes *schedule.Changes) error {
-		// The rules work on copies, as the transaction may have to be tried again.
-		schedules, runs := make([]schedule.Schedule, len(batch)), make([]schedule.Run, len(batch))
 		changes.Expect(len(batch))
 		for i, r := range batch {
-			schedules[i], runs[i] = *r.job.run.PreparedOn, *r.job.run
-			changes.Finish(&schedules[i], &runs[i], *r.outcome)
+			copies[i] = *r.job.run
+			changes.Finish(r.job.run.PreparedOn, &copies[i], *r.outcome)
 		}
 		return nil
 	})
@@ -157,8 +166,7 @@ func (d *Dispatcher) recordLocked(ctx context.Context, batch []report) error {
 				changes.Finish(schedules[run.Schedule], run, *r.outcome)
 				continue
 			}
-			r.job.begun = true
-			if changes.Begin(schedules[run.Schedule], run, r.begun); run.Stage == schedule.Reserved {
+			if changes.Begin(schedules[run.Schedule], run, *r.begun); run.Stage == schedule.Reserved {
 				changes.Claim(schedules[run.Schedule], run, d.Lease)
 			}
 			if r.recorded != nil {
@@ -167,19 +175,4 @@ func (d *Dispatcher) recordLocked(ctx context.Context, batch []report) error {
 		}
 		return nil
 	})
-}
-
-// latestReports keeps each job's last report, which supersedes the others.
-func latestReports(batch []report) []report {
-	last := make(map[*job]int, len(batch))
-	for i, r := range batch {
-		last[r.job] = i
-	}
-	latest := make([]report, 0, len(last))
-	for i, r := range batch {
-		if last[r.job] == i {
-			latest = append(latest, r)
-		}
-	}
-	return latest
 }

@@ -19,8 +19,11 @@ const maxReserved = 200_000
 // reserve holds the runs that were prepared for this node, until they are due and the pool has room for them.
 // One lease covers them all. The node gives them up by dropping its token, which any node then finds to have lapsed.
 type reserve struct {
-	// alarm rings when the first coming run is due or, if it is after lookedThrough, a little before. It never rings before quietUntil.
+	// alarm rings when the first coming run is due, but never before quietUntil.
 	alarm *time.Timer
+	// lookAlarm rings unseen a little before the first slot that is after lookedThrough.
+	lookAlarm *time.Timer
+	unseen    bell
 
 	mu                        sync.Mutex
 	lookedThrough, quietUntil time.Time
@@ -38,10 +41,9 @@ type reserve struct {
 // sheaf is some runs of one line and slot, in the order that they should start.
 type sheaf struct {
 	slot time.Time
+	line schedule.Line
 	runs []*schedule.Run
 }
-
-func (s sheaf) line() schedule.Line { return s.runs[0].Line }
 
 // sheavesOf sorts the runs, and groups them.
 func sheavesOf(runs []*schedule.Run) []sheaf {
@@ -54,14 +56,15 @@ func sheavesOf(runs []*schedule.Run) []sheaf {
 	sheaves := make([]sheaf, 0, len(runs))
 	for first, end := 0, 1; end <= len(runs); end++ {
 		if end == len(runs) || !runs[end].ScheduledAt.Equal(runs[first].ScheduledAt) || runs[end].Line != runs[first].Line {
-			sheaves, first = append(sheaves, sheaf{runs[first].ScheduledAt, runs[first:end]}), end
+			sheaves, first = append(sheaves, sheaf{runs[first].ScheduledAt, runs[first].Line, runs[first:end]}), end
 		}
 	}
 	return sheaves
 }
 
 func newReserve(wake bell) *reserve {
-	r := &reserve{alarm: time.AfterFunc(time.Hour, wake.ring)}
+	r := &reserve{alarm: time.AfterFunc(time.Hour, wake.ring), unseen: newBell()}
+	r.lookAlarm = time.AfterFunc(time.Hour, r.unseen.ring)
 	r.drop()
 	return r
 }
@@ -71,6 +74,7 @@ func (r *reserve) drop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.alarm.Stop()
+	r.lookAlarm.Stop()
 	r.token, r.openUntil, r.count = uuid.New(), time.Time{}, 0
 	r.coming, r.due = nil, map[schedule.Line][]*schedule.Run{}
 }
@@ -118,6 +122,9 @@ func (r *reserve) add(runs []*schedule.Run) {
 	}
 	// Merging from the back moves only those that come later, which are usually few.
 	held := len(r.coming)
+	if held+len(added) > cap(r.coming) {
+		r.coming = slices.Grow(r.coming, held+len(added)) // it slides along its array, so append would copy it far too often
+	}
 	for r.coming = append(r.coming, added...); len(added) > 0; {
 		last := held + len(added) - 1
 		if held > 0 && r.coming[held-1].slot.After(added[len(added)-1].slot) {
@@ -128,31 +135,35 @@ func (r *reserve) add(runs []*schedule.Run) {
 	}
 	r.count += len(runs)
 	r.wind()
+	r.windLook()
 }
 
-func (r *reserve) setAlarm(lookedThrough, quietUntil time.Time) {
+func (r *reserve) setAlarm(quietUntil time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.lookedThrough, r.quietUntil = lookedThrough, quietUntil
+	r.quietUntil = quietUntil
 	r.wind()
 }
 
 func (r *reserve) wind() {
-	if len(r.coming) == 0 {
-		return
+	if len(r.coming) > 0 {
+		r.alarm.Reset(time.Until(schedule.Later(r.coming[0].slot, r.quietUntil)))
 	}
-	at := r.coming[0].slot
-	if at.After(r.lookedThrough) {
-		at = at.Add(-lookBefore)
-	}
-	r.alarm.Reset(time.Until(schedule.Later(at, r.quietUntil)))
 }
 
-// wantsLook reports whether a slot is near that no claim has looked at.
-func (r *reserve) wantsLook(now time.Time) bool {
+func (r *reserve) lookThrough(t time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.coming) > 0 && r.coming[0].slot.After(r.lookedThrough) && r.coming[0].slot.Sub(now) <= lookBefore
+	r.lookedThrough = t
+	r.windLook()
+}
+
+func (r *reserve) windLook() {
+	if unseen := r.coming[r.comingBy(r.lookedThrough):]; len(unseen) > 0 {
+		r.lookAlarm.Reset(time.Until(unseen[0].slot) - lookBefore)
+	} else {
+		r.lookAlarm.Stop()
+	}
 }
 
 // comingBy counts the sheaves whose slots are at or before a time.
@@ -167,7 +178,7 @@ func (r *reserve) expected(through time.Time) map[schedule.Line]int {
 	burst, counts := map[schedule.Line]int{}, map[schedule.Line]int{}
 	for rest := r.coming[:r.comingBy(through)]; len(rest) > 0; clear(burst) {
 		for end := rest[0].slot.Truncate(together).Add(together); len(rest) > 0 && rest[0].slot.Before(end); rest = rest[1:] {
-			burst[rest[0].line()] += len(rest[0].runs)
+			burst[rest[0].line] += len(rest[0].runs)
 		}
 		for line, size := range burst {
 			counts[line] = max(counts[line], size)
@@ -186,11 +197,11 @@ func (r *reserve) backlog(now time.Time) []schedule.Backlog {
 	unsorted := map[schedule.Line]bool{}
 	come := r.coming[:r.comingBy(now)]
 	for _, s := range come {
-		earlier := r.due[s.line()]
+		earlier := r.due[s.line]
 		if len(earlier) > 0 && byTurn(earlier[len(earlier)-1], s.runs[0]) > 0 {
-			unsorted[s.line()] = true
+			unsorted[s.line] = true
 		}
-		r.due[s.line()] = append(earlier, s.runs...)
+		r.due[s.line] = append(earlier, s.runs...)
 	}
 	clear(come)
 	r.coming = r.coming[len(come):]

@@ -73,7 +73,7 @@ func newShares(workers int) shares {
 // offer is a line that has ready runs, with what is needed to run them.
 type offer struct {
 	schedule.Backlog
-	tenant schedule.Tenant
+	tenant *schedule.Tenant
 	source *schedule.Source
 	// reserved is set if the runs are in the node's reserve, and not in the store.
 	reserved bool
@@ -182,16 +182,28 @@ func (s *shares) buffer(line *lineShare, jobs []*job) {
 		i, _ := slices.BinarySearchFunc(s.waiting, line, byLastTurn)
 		s.waiting = slices.Insert(s.waiting, i, line)
 	}
+	for _, j := range jobs {
+		j.line, j.turn = line, turnOf(j.run)
+	}
 	line.buffer = append(line.buffer, jobs...)
-	slices.SortStableFunc(line.buffer, func(a, b *job) int { return byTurn(a.run, b.run) })
-	line.priority = line.buffer[0].run.Priority()
+	slices.SortStableFunc(line.buffer, func(a, b *job) int { return a.turn.compare(b.turn) })
+	line.priority = line.buffer[0].turn.priority
 	s.addBuffered(line, len(jobs))
 }
 
-// byTurn orders one line's runs.
-func byTurn(a, b *schedule.Run) int {
-	return cmp.Or(cmp.Compare(a.Priority(), b.Priority()), a.ScheduledAt.Compare(b.ScheduledAt))
+// turn orders one line's runs.
+type turn struct {
+	priority int
+	slot     int64
 }
+
+func turnOf(run *schedule.Run) turn { return turn{run.Priority(), run.ScheduledAt.UnixMicro()} }
+
+func (t turn) compare(other turn) int {
+	return cmp.Or(cmp.Compare(t.priority, other.priority), cmp.Compare(t.slot, other.slot))
+}
+
+func byTurn(a, b *schedule.Run) int { return turnOf(a).compare(turnOf(b)) }
 
 // next takes the buffered run whose turn it is, if any may start, and counts it as running.
 func (s *shares) next() *job {
@@ -227,7 +239,7 @@ func (s *shares) unbuffer(match func(*job) bool) (taken []*job) {
 func (s *shares) setBuffer(line *lineShare, rest []*job) {
 	s.addBuffered(line, len(rest)-line.buffered)
 	if line.buffer = rest; len(rest) > 0 {
-		line.priority = rest[0].run.Priority()
+		line.priority = rest[0].turn.priority
 		return
 	}
 	line.buffer = nil

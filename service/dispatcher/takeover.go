@@ -25,7 +25,7 @@ func (d *Dispatcher) takeOverLoop(ctx context.Context) {
 		patience = 0
 	}
 	loop{name: "takeover", every: d.heartbeat(), pass: func(ctx context.Context) (bool, error) {
-		atRest, err := d.atRest(ctx, time.Time{})
+		atRest, err := d.atRest(ctx)
 		if err == nil && !atRest {
 			// A transaction shows that the store can be written to. On SQLite, one long import keeps out every renewal.
 			err = d.Store.Atomically(ctx, func(schedule.Store) error { return nil })

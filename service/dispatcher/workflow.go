@@ -95,7 +95,7 @@ func (h *stepHost) Record(steps ...schedule.Step) *schedule.Failure {
 	defer h.recording.Unlock()
 	for {
 		asked, recorded := time.Now(), make(chan bool, 1)
-		h.reports.add(report{job: h.job, begun: h.attempt, steps: steps, recorded: recorded})
+		h.reports.add(report{job: h.job, begun: new(h.attempt), steps: steps, recorded: recorded})
 		if !<-recorded {
 			h.refused = true
 			return schedule.Failuref(schedule.Interrupted, schedule.CodeInterrupted, "its progress could not be recorded")

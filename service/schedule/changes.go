@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -41,6 +42,9 @@ type seenSchedule struct {
 	// timerSpent is set if the schedule's timer has gone off, so that it needs another even if it is unchanged.
 	timerSpent bool
 }
+
+// spareSeen keeps a herd from making a copy of every state that it touches.
+var spareSeen = sync.Pool{New: func() any { return new(seenSchedule) }}
 
 func (seen *seenSchedule) needsTimer(s *Schedule, now time.Time) bool {
 	return !s.DueAt.IsZero() && (seen.timerSpent || !s.DueAt.Equal(seen.before.DueAt) || !s.DueAt.After(now))
@@ -128,6 +132,7 @@ func NewChanges(now time.Time, limits Limits) *Changes {
 func (c *Changes) Expect(count int) {
 	c.seen, c.runs = make(map[*Schedule]*seenSchedule, count), make(map[uuid.UUID]*Run, count)
 	c.Touched, c.Updated, c.Committed = make([]*Schedule, 0, count), make([]*Run, 0, count), make([]*Run, 0, count)
+	c.inOrder = make([]*seenSchedule, 0, count)
 }
 
 // save settles what follows from the changes but needs more rows, and writes it all.
@@ -156,6 +161,10 @@ func (c *Changes) save(ctx context.Context, tx Store) error {
 		}
 		c.Unchanged = min(c.Unchanged, s.unchangedFrom(&seen.before))
 	}
+	for _, seen := range c.inOrder {
+		spareSeen.Put(seen)
+	}
+	c.seen, c.inOrder = nil, nil
 	if err := tx.Write(ctx, &c.Writes); err != nil {
 		return err
 	}
@@ -173,7 +182,8 @@ func (c *Changes) nextLook(s *Schedule) time.Time {
 func (c *Changes) see(s *Schedule) *seenSchedule {
 	seen := c.seen[s]
 	if seen == nil {
-		seen = &seenSchedule{schedule: s, before: s.State}
+		seen = spareSeen.Get().(*seenSchedule)
+		*seen = seenSchedule{schedule: s, before: s.State}
 		c.seen[s], c.inOrder = seen, append(c.inOrder, seen)
 	}
 	return seen

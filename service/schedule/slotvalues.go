@@ -22,7 +22,7 @@ func (r *Run) Query(now time.Time) (Query, error) {
 	if err != nil {
 		return Query{}, err
 	}
-	statement := r.Definition.Statement
+	statement := &r.Definition.Statement
 	query := Query{
 		Tenant: r.Tenant, Execution: r.ID, RunAs: r.Definition.Owner, Zone: table.Zone,
 		SQL: statement.SQL, Session: statement.Session, Access: statement.Access,
