@@ -15,6 +15,8 @@ import (
 const (
 	maxGroup       = 256
 	maxGroupedBody = 16 << 10
+	// maxSavers lets the node build one group while the database writes another.
+	maxSavers = 2
 	// groupPatience is how long a group may take, as one tenant's locks must not hold up another's requests.
 	groupPatience = 100 * time.Millisecond
 	// aloneFor is how long the tenants of a group that failed go singly, so that none can keep spoiling groups.
@@ -26,7 +28,7 @@ const (
 type creations struct {
 	mu         sync.Mutex
 	waiting    []*creation
-	busy       bool
+	savers     int
 	aloneUntil map[schedule.TenantID]time.Time
 }
 
@@ -79,19 +81,25 @@ func (cs *creations) breakUp(group []*creation) {
 	}
 }
 
-// join reports whether nobody is saving groups yet.
-func (cs *creations) join(c *creation) (first bool) {
+// join reports whether the caller should start another saver.
+func (cs *creations) join(c *creation) (start bool) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	cs.waiting, first, cs.busy = append(cs.waiting, c), !cs.busy, true
-	return first
+	cs.waiting = append(cs.waiting, c)
+	if start = cs.savers < maxSavers; start {
+		cs.savers++
+	}
+	return start
 }
 
+// next returns no group to a saver that should stop.
 func (cs *creations) next() (group []*creation) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	size := min(len(cs.waiting), maxGroup)
-	group, cs.waiting, cs.busy = cs.waiting[:size], slices.Clone(cs.waiting[size:]), size > 0
+	if group, cs.waiting = cs.waiting[:size], slices.Clone(cs.waiting[size:]); size == 0 {
+		cs.savers--
+	}
 	return group
 }
 
