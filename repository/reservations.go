@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"qsched/service/schedule"
+	"qsched/service/slice"
 )
 
 // RenewReservation implements [schedule.QueueStore].
@@ -19,9 +20,14 @@ func (s *Store) RenewReservation(ctx context.Context, lease schedule.Lease, star
 	return err
 }
 
+// revokedGrain keeps the table to a few rows when a node's many slots are revoked together. It is read for every
+// start, by a plan that may have been made while it was empty. A slot that is only near a revoked one costs a second read.
+const revokedGrain = 100 * time.Millisecond
+
 // AnyRevoked implements [schedule.QueueStore].
 func (s *Store) AnyRevoked(ctx context.Context, from, to time.Time) (bool, error) {
-	next, err := selectValues[int64](ctx, s, `SELECT scheduled_at FROM revoked_slots WHERE scheduled_at >= ? ORDER BY scheduled_at LIMIT 1`, from.UnixMicro())
+	next, err := selectValues[int64](ctx, s, `SELECT scheduled_at FROM revoked_slots WHERE scheduled_at >= ? ORDER BY scheduled_at LIMIT 1`,
+		from.Truncate(revokedGrain).UnixMicro())
 	return len(next) > 0 && next[0] <= to.UnixMicro(), err
 }
 
@@ -29,8 +35,9 @@ var slotColumn = columns[time.Time]{instant("scheduled_at", self[time.Time])}
 
 // writeRevokedSlots has no unique key to keep, so that two transactions never wait for each other here.
 func (s *Store) writeRevokedSlots(ctx context.Context, w *schedule.Writes) error {
-	slices.SortFunc(w.RevokedSlots, time.Time.Compare)
-	return slotColumn.insert(ctx, s, "revoked_slots", pointers(slices.CompactFunc(w.RevokedSlots, time.Time.Equal)), "")
+	slots := slice.Map(w.RevokedSlots, func(slot time.Time) time.Time { return slot.Truncate(revokedGrain) })
+	slices.SortFunc(slots, time.Time.Compare)
+	return slotColumn.insert(ctx, s, "revoked_slots", pointers(slices.CompactFunc(slots, time.Time.Equal)), "")
 }
 
 // deleteExpiredReservations leaves a margin for nodes whose clocks differ.

@@ -54,6 +54,8 @@ func TestRevokedSlots(t *testing.T) {
 		equal(f, "before the pause", revoked(0, 2), false)
 		f.change(s, func(c *schedule.Changes, s *schedule.Schedule) { f.check(c.Halt(s, schedule.Paused, "")) })
 		equal(f, "its slot, an earlier span and a later one", []bool{revoked(1, 1), revoked(-1, 0), revoked(2, 3)}, []bool{true, false, false})
+		later := minutes(1).Add(time.Second)
+		equal(f, "a second after it", must(f.AnyRevoked(f.t.Context(), later, later)), false)
 		must(f.DeleteExpiredRecords(f.t.Context(), minutes(1).Add(schedule.RevocationsKeptFor), origin, many))
 		equal(f, "while it must be kept", revoked(1, 1), true)
 		must(f.DeleteExpiredRecords(f.t.Context(), minutes(24*60), origin, many))

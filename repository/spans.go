@@ -1,8 +1,8 @@
 package repository
 
 import (
-	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -25,13 +25,13 @@ var spanColumns = columns[span]{
 	instant("last_slot", func(s *span) *time.Time { return &s.lastSlot }),
 }
 
-// preparedFrom is a condition that execution e is prepared, under a token if one is given, and has at least the id first.
-func preparedFrom(first, token string) string {
-	return `e.id >= ` + first + ` AND e.status = 'QUEUED' AND (SELECT st.prepared = e.id AND st.reserved_by = ` + cmp.Or(token, `st.reserved_by`) +
+// preparedFrom is a condition that execution e has at least the id first, and is prepared. The rest is more that its state st must meet.
+func preparedFrom(first string, rest ...string) string {
+	return `e.id >= ` + first + ` AND e.status = 'QUEUED' AND (SELECT ` + strings.Join(append(rest, `st.prepared = e.id`), ` AND `) +
 		` FROM schedule_states st WHERE st.id = e.schedule_id)`
 }
 
-var isPrepared = preparedFrom(`(SELECT first_id FROM reserved_spans ORDER BY first_id LIMIT 1)`, "")
+var isPrepared = preparedFrom(`(SELECT first_id FROM reserved_spans ORDER BY first_id LIMIT 1)`)
 
 func (s *Store) writeSpan(ctx context.Context, w *schedule.Writes) error {
 	if len(w.Reserved) == 0 {
@@ -48,7 +48,7 @@ func (s *Store) writeSpan(ctx context.Context, w *schedule.Writes) error {
 // deleteSpentSpans removes those that meet a condition and have no run that is still prepared.
 func (s *Store) deleteSpentSpans(ctx context.Context, condition string, args ...any) error {
 	_, err := s.execAlone(ctx, `DELETE FROM reserved_spans WHERE `+s.in("first_id", `SELECT first_id FROM reserved_spans r
-		WHERE `+condition+` AND (SELECT e.id FROM executions e WHERE `+preparedFrom(`r.first_id`, `r.token`)+` AND e.id <= r.last_id LIMIT 1) IS NULL`+
+		WHERE `+condition+` AND (SELECT e.id FROM executions e WHERE `+preparedFrom(`r.first_id`, `st.reserved_by = r.token`)+` AND e.id <= r.last_id LIMIT 1) IS NULL`+
 		s.locking("FOR UPDATE SKIP LOCKED")), args...)
 	return err
 }
@@ -64,7 +64,7 @@ func (s *Store) preparedUnder(ctx context.Context, token uuid.UUID, after time.T
 		return nil, err
 	}
 	// Joined to the spans, the whole history might be read first.
-	prepared := preparedFrom(`(SELECT first_id FROM reserved_spans WHERE token = ? AND last_slot > ? ORDER BY first_id LIMIT 1)`, `?`)
+	prepared := preparedFrom(`(SELECT first_id FROM reserved_spans WHERE token = ? AND last_slot > ? ORDER BY first_id LIMIT 1)`, `st.reserved_by = ?`)
 	schedules, err := s.readSchedules(ctx, selectStates+` WHERE st.prepared IS NOT NULL AND `+
 		s.in("st.id", `SELECT e.schedule_id FROM executions e WHERE `+prepared+` AND e.scheduled_at > ? ORDER BY e.id LIMIT ?`),
 		token, after.UnixMicro(), token, after.UnixMicro(), limit)

@@ -111,7 +111,7 @@ type QueueStore interface {
 	// It also notes the latest slot that the node may start, unless that is zero.
 	RenewReservation(ctx context.Context, lease Lease, startsThrough time.Time) error
 	// AnyRevoked reports whether a reserved run with a slot in the span, inclusive, has been taken from its node.
-	// It may have forgotten slots that are older than RevocationsKeptFor.
+	// It may also say so of a slot just outside the span, and may have forgotten those older than RevocationsKeptFor.
 	AnyRevoked(ctx context.Context, from, to time.Time) (bool, error)
 	// LapsedReservation lists runs that are reserved under one token, other than the given one, that was not renewed,
 	// and returns the latest slot that its node may have started. Runs up to that slot are listed only if startedToo is set.
