@@ -22,6 +22,7 @@ func (p *pool) borrow(ctx context.Context, source *schedule.Source) (giveBack fu
 	b := &borrower{served: make(chan struct{})}
 	p.with(func() {
 		b.source = p.source(source)
+		b.source.limit = source.MaxConcurrency
 		b.source.borrowers++
 		p.borrowers = append(p.borrowers, b)
 	})

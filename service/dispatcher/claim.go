@@ -48,6 +48,8 @@ func (s *claimState) lock() (unlock func()) {
 	return func() { <-s.busy }
 }
 
+func (s *claimState) holdsNoPermits() bool { return s.permits != nil && len(s.permits) == 0 }
+
 // claimLoop keeps the node's permits in step with its runs and, if it may, takes more runs.
 func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 	ready, stop := d.Signals.Listen(schedule.RunsReady)
@@ -75,8 +77,9 @@ func (d *Dispatcher) claimLoop(ctx context.Context, mayTake bool) {
 
 // hasNothingToClaim spares an idle node a transaction.
 func (d *Dispatcher) hasNothingToClaim(ctx context.Context) (bool, error) {
-	defer d.claiming.lock()()
-	if d.claiming.permits == nil || len(d.claiming.permits) > 0 || d.claiming.lapping {
+	unlock := d.claiming.lock()
+	idle := d.claiming.holdsNoPermits() && !d.claiming.lapping
+	if unlock(); !idle {
 		return false, nil
 	}
 	return d.atRest(ctx)
@@ -143,7 +146,7 @@ func (p *claimPass) takeRuns(ctx context.Context, tx schedule.Store) error {
 
 // share takes the offered runs whose turn it is, and permits for all that the node has and foresees.
 func (p *claimPass) share(ctx context.Context, tx schedule.Store, offers []offer) error {
-	if len(offers)+len(p.foresight.offers) == 0 && p.claiming.permits != nil && len(p.claiming.permits) == 0 {
+	if len(offers)+len(p.foresight.offers) == 0 && p.claiming.holdsNoPermits() && !p.pool.wantsPermits() {
 		return nil
 	}
 	elsewhere, err := tx.LockPermits(ctx, p.id)
@@ -317,7 +320,12 @@ func (p *claimPass) savePermits(ctx context.Context, tx schedule.Store) error {
 		}
 	}
 	var needed map[schedule.SourceKey]int
-	p.pool.with(func() { needed = p.pool.neededPermits(coming) })
+	p.pool.with(func() {
+		for _, o := range p.pool.starting {
+			coming[o.source.SourceKey]++
+		}
+		needed = p.pool.neededPermits(coming)
+	})
 	state := p.claiming
 	if state.permits != nil && maps.Equal(needed, state.permits) && p.began.Sub(state.savedAt) < p.Lease/3 {
 		return nil

@@ -93,7 +93,11 @@ func (d *Dispatcher) atRest(ctx context.Context) (bool, error) {
 	if !d.reserve.isEmpty() || !d.pool.isEmpty() {
 		return false, nil
 	}
-	atRest, err, _ := d.askingAtRest.Do("", func() (any, error) { return d.Store.AtRest(ctx, schedule.Now().Add(-sweepAfter)) })
+	atRest, err, _ := d.askingAtRest.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(ctx, d.Lease/3) // those who join cannot give up
+		defer cancel()
+		return d.Store.AtRest(ctx, schedule.Now().Add(-sweepAfter))
+	})
 	return err == nil && atRest.(bool), err
 }
 

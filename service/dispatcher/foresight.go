@@ -31,7 +31,7 @@ type foresight struct {
 	noted uuid.UUID
 }
 
-// lookLoop renews the foresight beside the claim loop, so that no start waits for a commit.
+// lookLoop renews the foresight beside the claim loop, so that starts go on while it commits.
 func (d *Dispatcher) lookLoop(ctx context.Context) {
 	loop{name: "look", every: time.Hour, wake: d.reserve.unseen, pass: func(ctx context.Context) (bool, error) {
 		if d.reserve.isEmpty() && d.pool.isEmpty() {
@@ -62,6 +62,9 @@ func (p *claimPass) look(ctx context.Context, tx schedule.Store) error {
 
 // claimForeseen takes due runs from the reserve, and reports false if a whole claim is needed instead.
 func (d *Dispatcher) claimForeseen(ctx context.Context) (bool, error) {
+	if time.Now().After(d.claiming.foresight.Load().through) {
+		d.claiming.lock()() // a look that is running late is still quicker than a whole claim
+	}
 	pass := claimPass{Dispatcher: d, began: time.Now(), foresight: *d.claiming.foresight.Load()}
 	if len(pass.foresight.offers) == 0 || pass.began.After(pass.foresight.through) {
 		return false, nil
@@ -75,17 +78,18 @@ func (d *Dispatcher) claimForeseen(ctx context.Context) (bool, error) {
 		}
 		offers[i].Backlog = due
 	}
-	if err := pass.take(ctx, d.Store, offers); err != nil {
+	d.pool.with(func() { d.pool.starting = offers })
+	err := pass.take(ctx, d.Store, offers)
+	if err != nil {
 		d.pool.giveUp(jobsOf(pass.fromReserve))
-		return true, err
 	}
 	d.pool.accept(pass.claimed)
 	d.pool.with(func() {
-		if d.pool.backlog = d.reserve.hasDue(); d.pool.shortOfPermits() {
+		if d.pool.starting, d.pool.backlog = nil, d.reserve.hasDue(); d.pool.shortOfPermits() {
 			d.reserve.unseen.ring()
 		}
 	})
-	return true, nil
+	return true, err
 }
 
 // noteStarts tells the store which of its reserved runs the node may start, for whoever takes over if it dies.

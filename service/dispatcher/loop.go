@@ -131,7 +131,10 @@ func (in *inbox[T]) takeInto(batch []T, length int) []T {
 	// The room is used again, unless a flood has made it large.
 	if cap(in.items) <= 10*batchSize {
 		in.items = slices.Delete(in.items, 0, count)
-	} else if in.items = in.items[count:]; len(in.items) == 0 {
+		return batch
+	}
+	clear(in.items[:count])
+	if in.items = in.items[count:]; len(in.items) == 0 {
 		in.items = nil
 	}
 	return batch

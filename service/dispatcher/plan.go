@@ -17,8 +17,9 @@ func obtainable(source *sourceShare) int { return max(0, source.limit-source.els
 
 // survey takes in what a claim has read: the offers' settings, and the permits that other nodes hold.
 func (s *shares) survey(offers []offer, elsewhere map[schedule.SourceKey]int) {
+	s.elsewhere = elsewhere
 	for _, o := range offers {
-		s.source(o.source)
+		s.source(o.source).limit = o.source.MaxConcurrency
 	}
 	for key, source := range s.sources {
 		source.elsewhere = elsewhere[key]

@@ -23,7 +23,9 @@ type pool struct {
 	held map[*job]struct{}
 	// backlog is set while the store may have ready runs.
 	backlog bool
-	closed  bool
+	// starting holds the lines whose foreseen runs have left the reserve and are not yet buffered. A look must leave them a permit.
+	starting []offer
+	closed   bool
 }
 
 func newPool(workers int, attempt func(context.Context, *job) schedule.Outcome, reports *inbox[report]) *pool {
@@ -113,6 +115,12 @@ func (p *pool) hasBuffered() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.buffered > 0
+}
+
+func (p *pool) wantsPermits() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.buffered+len(p.borrowers) > 0
 }
 
 func (p *pool) isEmpty() bool {

@@ -20,6 +20,8 @@ type shares struct {
 	tenants map[schedule.TenantID]*tenantShare
 	sources map[schedule.SourceKey]*sourceShare
 	lines   map[schedule.Line]*lineShare
+	// elsewhere is the permits that other nodes held at the last survey.
+	elsewhere map[schedule.SourceKey]int
 	// waiting holds the lines that have runs in their buffers, in the order of their last turns.
 	waiting   []*lineShare
 	borrowers []*borrower
@@ -97,14 +99,13 @@ func (s *shares) line(o offer) *lineShare {
 	return line
 }
 
-// source returns a source's share, brought up to date.
+// source returns a source's share. One that is there already keeps its limit, which may have been read since.
 func (s *shares) source(source *schedule.Source) *sourceShare {
 	share := s.sources[source.SourceKey]
 	if share == nil {
-		share = &sourceShare{key: source.SourceKey}
+		share = &sourceShare{key: source.SourceKey, limit: source.MaxConcurrency, elsewhere: s.elsewhere[source.SourceKey]}
 		s.sources[share.key] = share
 	}
-	share.limit = source.MaxConcurrency
 	return share
 }
 

@@ -132,6 +132,29 @@ func TestSourceLimitHoldsAcrossNodesAndIsUsed(t *testing.T) {
 	})
 }
 
+func TestSourceLimitHoldsForAStreamOfPreparedRuns(t *testing.T) {
+	for _, commitTime := range []time.Duration{0, 30 * ms, 100 * ms} {
+		t.Run(fmt.Sprint("commits of ", commitTime), func(t *testing.T) {
+			scenario(t, func(c *cluster) {
+				c.commitTime, c.latency = commitTime, func() time.Duration { return ms }
+				c.start()
+				c.start()
+				c.addSource(acme, 3)
+				const reports = 60
+				for i := range reports {
+					c.create(fmt.Sprint("report ", i), takes(12*ms), every(time.Hour),
+						fields{"dataSource": ownSource, "startTime": c.timeAt(20*second + time.Duration(i)*5*ms)})
+				}
+				c.runTo(22 * second)
+				sent := c.engine.statements(func(statement) bool { return true })
+				most, _ := mostAtOnce(sent)
+				equal(c, "most at once", most, 3)
+				equal(c, "statements", len(sent), reports)
+			})
+		})
+	}
+}
+
 func TestWorkerCountIsLiveAndKept(t *testing.T) {
 	scenario(t, func(c *cluster) {
 		c.config.Workers = 2

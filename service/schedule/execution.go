@@ -124,6 +124,7 @@ type Run struct {
 	Crashes int
 	// PreparedOn is the schedule as the run's preparation left it, on the node that prepared it. Whatever
 	// takes the run from that node changes the schedule, so while this is current, the run is still the node's.
+	// Recording the run's success uses it up.
 	PreparedOn *Schedule
 	// StopReason asks the node that is sending a write to stop it, and to report how far it got.
 	StopReason string

@@ -123,7 +123,6 @@ func (s *Service) saveGroups() {
 func (s *Service) saveGroup(group []*creation) (err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	defer time.AfterFunc(groupPatience, cancel).Stop()
 	defer func() {
 		if recover() != nil { // its own request will meet it again, and report it
 			err = errAlone
@@ -134,6 +133,7 @@ func (s *Service) saveGroup(group []*creation) (err error) {
 		ids[i] = c.caller.Tenant
 	}
 	return s.Store.Atomically(ctx, func(tx schedule.Store) error {
+		defer time.AfterFunc(groupPatience, cancel).Stop() // only from now, as on SQLite it has waited for the other saver
 		tenants, err := tx.Tenants(ctx, ids...)
 		if err != nil {
 			return err
