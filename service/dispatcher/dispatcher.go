@@ -84,7 +84,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 		finishers.Go(func() { d.claimLoop(finishing, false) }) // running statements still need their permits
 	})
 	for _, loop := range []func(context.Context){
-		d.reserveLoop, d.lookLoop,  d.timerLoop, d.sweepLoop, d.feedLoop, d.takeOverLoop, d.workersLoop, d.deadlineLoop, d.outageLoop, d.retentionLoop,
+		d.reserveLoop, d.lookLoop, d.timerLoop, d.sweepLoop, d.feedLoop, d.takeOverLoop, d.workersLoop, d.deadlineLoop, d.outageLoop, d.retentionLoop,
 	} {
 		takers.Go(func() { loop(ctx) })
 	}
