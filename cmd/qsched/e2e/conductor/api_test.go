@@ -31,12 +31,12 @@ func scheduleRoutes(c client) {
 	created := c.post(schedules, `{"name":"Nightly","description":"d","cronExpression":"0 0 9 * * MON-FRI","zoneId":"America/New_York",
 		"scheduleStartTime":0,"scheduleEndTime":"4102444800000","paused":true,"pausedReason":"not yet","novel":1,
 		"startWorkflowRequest":{"name":"load","version":1,"priority":99,"correlationId":"c","taskToDomain":{},"input":{"aB":{"id":9007199254740993}}}}`)
-	equal(t, "the saved schedule", created.Get(`[paused,pausedReason,scheduleStartTime,scheduleEndTime,cronSchedules,createdBy,startWorkflowRequest]`).Raw,
+	e2e.Equal(t, "the saved schedule", created.Get(`[paused,pausedReason,scheduleStartTime,scheduleEndTime,cronSchedules,createdBy,startWorkflowRequest]`).Raw,
 		`[true,"not yet",4102444800000,[],"owner",{"name":"load","version":1,"input":{"aB":{"id":9007199254740993}},"correlationId":"c","priority":99}]`)
-	equal(t, "as /v1 has it", c.v1.Get("/v1/schedules").Get("items.0.[cronDialect,overlap,maxRetries,disableAfterFailures,catchUp,workflowName]").Raw,
+	e2e.Equal(t, "as /v1 has it", c.v1.Get("/v1/schedules").Get("items.0.[cronDialect,overlap,maxRetries,disableAfterFailures,catchUp,workflowName]").Raw,
 		`["SPRING","ALLOW",0,0,"LATEST","load"]`)
 	replaced := c.post(schedules, yearly("Nightly", "load"))
-	equal(t, "the replaced schedule", replaced.Get("[createTime,description,paused,zoneId]").Raw, `[`+created.Get("createTime").Raw+`,false,"UTC"]`)
+	e2e.Equal(t, "the replaced schedule", replaced.Get("[createTime,description,paused,zoneId]").Raw, `[`+created.Get("createTime").Raw+`,false,"UTC"]`)
 
 	c.post(schedules, yearly("a/b", "other"))
 	c.addSource()
@@ -45,19 +45,19 @@ func scheduleRoutes(c client) {
 	for _, method := range []string{http.MethodGet, http.MethodPut} {
 		c.want(http.StatusNotFound, method, schedules+"/a%2Fb/resume", "")
 		c.want(http.StatusOK, method, schedules+"/a%2Fb/pause?reason=why", "")
-		equal(t, "the reason", c.get(schedules+"/a%2Fb").Get("pausedReason").Str, "why")
+		e2e.Equal(t, "the reason", c.get(schedules+"/a%2Fb").Get("pausedReason").Str, "why")
 		c.want(http.StatusOK, method, schedules+"/a%2Fb/resume", "")
 	}
 	bulk := c.want(http.StatusOK, http.MethodPut, "/scheduler/bulk/pause", `["Nightly","none","plain",""]`)
-	equal(t, "the bulk pause", bulk.Get("[bulkSuccessfulResults,bulkErrorResults.@keys]").Raw, `[["Nightly"],["","none","plain"]]`)
+	e2e.Equal(t, "the bulk pause", bulk.Get("[bulkSuccessfulResults,bulkErrorResults.@keys]").Raw, `[["Nightly"],["","none","plain"]]`)
 	for query, want := range map[string]string{
 		"": `[2,["a/b","Nightly"]]`, "paused=TRUE": `[1,["Nightly"]]`, "paused=false": `[1,["a/b"]]`, "start=1&size=1&freeText=*": `[2,["Nightly"]]`,
 		"scheduleName=IGHT": `[1,["Nightly"]]`, "workflowName=other": `[1,["a/b"]]`, "workflowName=oth": `[0,[]]`,
 	} {
-		equal(t, "search?"+query, c.get(schedules+"/search?"+query).Get("[totalHits,results.#.name]").Raw, want)
+		e2e.Equal(t, "search?"+query, c.get(schedules+"/search?"+query).Get("[totalHits,results.#.name]").Raw, want)
 	}
-	equal(t, "the list", c.get(schedules+"?workflowName=load").Get("#.name").Raw, `["Nightly"]`)
-	equal(t, "the preview", c.get("/scheduler/nextFewSchedules?cronExpression=0+0+*+*+*+*&limit=9&scheduleStartTime=4102444800000&scheduleEndTime=4102448400000").body,
+	e2e.Equal(t, "the list", c.get(schedules+"?workflowName=load").Get("#.name").Raw, `["Nightly"]`)
+	e2e.Equal(t, "the preview", c.get("/scheduler/nextFewSchedules?cronExpression=0+0+*+*+*+*&limit=9&scheduleStartTime=4102444800000&scheduleEndTime=4102448400000").body,
 		`[4102444800000,4102448400000]`)
 
 	c.want(http.StatusConflict, http.MethodPost, schedules, yearly("plain", "load"))
@@ -91,7 +91,7 @@ func historyRoutes(c client) {
 		{"executionId=x", "", "0: "},
 	} {
 		found := c.get("/scheduler/search/executions?query=" + url.QueryEscape(search.query) + search.more)
-		equal(c.t, search.query+search.more, found.Get("totalHits").Raw+": "+strings.Join(texts(found.Get("results.#.scheduleName")), " "), search.want)
+		e2e.Equal(c.t, search.query+search.more, found.Get("totalHits").Raw+": "+strings.Join(texts(found.Get("results.#.scheduleName")), " "), search.want)
 	}
 }
 
@@ -105,16 +105,16 @@ func versions(c client) {
 	c.post("/metadata/workflow", version(1, "first"))
 	c.post("/metadata/workflow", version(7, "seventh"))
 	c.want(http.StatusConflict, http.MethodPost, "/metadata/workflow", version(1, "again"))
-	equal(c.t, "version 1, then the newest", says(`{"name":"w","version":1}`)+" "+says(`{"name":"w"}`), "first seventh")
+	e2e.Equal(c.t, "version 1, then the newest", says(`{"name":"w","version":1}`)+" "+says(`{"name":"w"}`), "first seventh")
 	c.post("/metadata/workflow?overwrite=true", version(1, "again"))
-	equal(c.t, "versions 1 and 7", says(`{"name":"w","version":1}`)+" "+says(`{"name":"w","version":"7"}`), "again seventh")
+	e2e.Equal(c.t, "versions 1 and 7", says(`{"name":"w","version":1}`)+" "+says(`{"name":"w","version":"7"}`), "again seventh")
 	c.want(http.StatusNotFound, http.MethodPost, "/workflow", `{"name":"w","version":2}`)
 	for i, started := range c.together(12, "/workflow", func(i int) string { return fmt.Sprintf(`{"name":"w","version":%d}`, 1+i%2*6) }) {
-		equal(c.t, "versions started together", c.ended(started.body, "COMPLETED").Get("output.result").Str, []string{"again", "seventh"}[i%2])
+		e2e.Equal(c.t, "versions started together", c.ended(started.body, "COMPLETED").Get("output.result").Str, []string{"again", "seventh"}[i%2])
 	}
 
 	c.v1.Post("/v1/workflows", `{"name":"native","inputs":{"n":null},"steps":[{"script":"input.n + 1"}],"outputs":{"result":"{{steps.script1}}!"}}`).Want(http.StatusCreated)
-	equal(c.t, "a workflow of our own", says(`{"name":"native","input":{"n":1}}`), "2!")
+	e2e.Equal(c.t, "a workflow of our own", says(`{"name":"native","input":{"n":1}}`), "2!")
 	c.want(http.StatusBadRequest, http.MethodPost, "/workflow", `{"name":"native"}`)
 }
 
@@ -134,7 +134,7 @@ func deletion(c client) {
 
 	c.want(http.StatusOK, http.MethodDelete, schedules+"/nightly", "")
 	c.v1.Do(http.MethodDelete, "/v1/workflows/w", nil).Want(http.StatusNoContent)
-	equal(c.t, "schedules left", c.v1.Get("/v1/schedules").Text("items.#"), "0")
+	e2e.Equal(c.t, "schedules left", c.v1.Get("/v1/schedules").Text("items.#"), "0")
 }
 
 // together sends the requests at the same moment.
@@ -158,16 +158,16 @@ func atOnce(c client) {
 	const count = 25
 	c.together(count, "/metadata/workflow?overwrite=true", func(int) string { return definition("w") })
 	saves := c.together(count, schedules, func(i int) string { return yearly("same", "w", fmt.Sprintf(`"description":"%d"`, i)) })
-	equal(c.t, "schedules and revisions", c.v1.Get("/v1/schedules").Get("items.#.revision").Raw, fmt.Sprintf("[%d]", count))
+	e2e.Equal(c.t, "schedules and revisions", c.v1.Get("/v1/schedules").Get("items.#.revision").Raw, fmt.Sprintf("[%d]", count))
 	for _, saved := range saves {
-		equal(c.t, "createTime", saved.Get("createTime").Raw, saves[0].Get("createTime").Raw)
+		e2e.Equal(c.t, "createTime", saved.Get("createTime").Raw, saves[0].Get("createTime").Raw)
 	}
 
 	for i, started := range c.together(count, "/workflow", func(i int) string { return fmt.Sprintf(`{"name":"w","input":{"n":%d}}`, i) }) {
 		holds(c.t, started.contentType, "text/plain")
-		equal(c.t, "its own input and output", c.ended(started.body, "COMPLETED").Get("[input,output]").Raw, fmt.Sprintf(`[{"n":%d},{"got":%[1]d}]`, i))
+		e2e.Equal(c.t, "its own input and output", c.ended(started.body, "COMPLETED").Get("[input,output]").Raw, fmt.Sprintf(`[{"n":%d},{"got":%[1]d}]`, i))
 	}
-	equal(c.t, "schedules, with the one for starts", c.v1.Get("/v1/schedules").Text("items.#"), "2")
+	e2e.Equal(c.t, "schedules, with the one for starts", c.v1.Get("/v1/schedules").Text("items.#"), "2")
 }
 
 func TestTasks(t *testing.T) {
@@ -192,7 +192,7 @@ func TestTasks(t *testing.T) {
 		"outputParameters":{"added":"${add.output.update_count}","echo":"${send.output.response.body}",
 			"picked":"${read-back.output.result[1].${workflow.input.pick}}","id":"${workflow.correlationId}"}}`)
 	run := c.ended(c.post("/workflow", `{"name":"w","correlationId":"c1","input":{"who":"O'Hara","id":9007199254740993}}`).body, "COMPLETED")
-	equal(t, "the output", run.Get("output").Raw, `{"added":2,"echo":{"uri":"/O%27Hara","key":"s3cret","type":"application/json",`+
+	e2e.Equal(t, "the output", run.Get("output").Raw, `{"added":2,"echo":{"uri":"/O%27Hara","key":"s3cret","type":"application/json",`+
 		`"body":{"row":{"who":"Dr O'Hara","id":9007199254740993},"text":"{{x}} ${y} null"}},"id":"c1","picked":"why?"}`)
 	holds(t, c.v1.Get("/v1/workflows/w").Text("steps.4.secretHeaders.X-Api-Key"), "redacted-")
 

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
 	"qsched/cmd/qsched/e2e"
@@ -132,13 +131,6 @@ func definition(name string) string {
 // yearly is a schedule, with any further fields.
 func yearly(name, workflow string, fields ...string) string {
 	return `{` + strings.Join(append([]string{`"name":"` + name + `","cronExpression":"0 0 0 29 2 *","startWorkflowRequest":{"name":"` + workflow + `"}`}, fields...), ",") + `}`
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if difference := cmp.Diff(want, got); difference != "" {
-		t.Errorf("%s (-want +got):\n%s", what, difference)
-	}
 }
 
 func holds(t *testing.T, text string, parts ...string) {

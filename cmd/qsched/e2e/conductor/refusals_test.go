@@ -102,13 +102,13 @@ func TestAccess(t *testing.T) {
 				}
 			}
 		}
-		equal(t, "the schedule, after all that", owner.get(schedules+"/owned").body, before)
+		e2e.Equal(t, "the schedule, after all that", owner.get(schedules+"/owned").body, before)
 		// A colleague has started it, which must not keep its author from changing it.
 		owner.post("/metadata/workflow?overwrite=true", strings.Replace(definition("w"), "0s", "1s", 1))
 
 		token := owner.header.Get("X-Authorization")
 		cookie.want(http.StatusUnauthorized, http.MethodPost, "/token", `{"keyId":"any","keySecret":"wrong"}`)
-		equal(t, "the token", cookie.post("/token", `{"keyId":"any","keySecret":"`+token+`"}`).Get("token").Str, token)
+		e2e.Equal(t, "the token", cookie.post("/token", `{"keyId":"any","keySecret":"`+token+`"}`).Get("token").Str, token)
 		owner.header = owner.v1.Header
 		owner.get(schedules)
 		owner.header = owner.v1.With("X-Tenant-ID", "globex").Header

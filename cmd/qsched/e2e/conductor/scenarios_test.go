@@ -135,8 +135,8 @@ func ticks(run reply) []string {
 }
 
 func basic(s *stage) {
-	equal(s.t, "the next run, within its period", s.saved.Get("nextRunTime").Int()%s.period.Milliseconds(), 0)
-	equal(s.t, "the status and the length", outputs(s.run(s.fired(1)[0], "COMPLETED")), []string{"200", "3"})
+	e2e.Equal(s.t, "the next run, within its period", s.saved.Get("nextRunTime").Int()%s.period.Milliseconds(), 0)
+	e2e.Equal(s.t, "the status and the length", outputs(s.run(s.fired(1)[0], "COMPLETED")), []string{"200", "3"})
 }
 
 func catchUp(s *stage) {
@@ -155,7 +155,7 @@ func catchUp(s *stage) {
 	})
 	var missed []int64
 	for i, firing := range history.Get("results").Array()[:slots] {
-		equal(s.t, "the slot", firing.Get("scheduledTime").Int(), first+int64(i)*s.period.Milliseconds())
+		e2e.Equal(s.t, "the slot", firing.Get("scheduledTime").Int(), first+int64(i)*s.period.Milliseconds())
 		s.run(firing, "COMPLETED")
 		if firing.Get("scheduledTime").Int() > stopped.UnixMilli() {
 			missed = append(missed, firing.Get("executionTime").Int())
@@ -168,31 +168,31 @@ func catchUp(s *stage) {
 
 func window(s *stage) {
 	opens, closes := s.saved.Get("scheduleStartTime"), s.saved.Get("scheduleEndTime")
-	equal(s.t, "the bound's type", opens.Type, gjson.Number)
-	equal(s.t, "the first run", s.saved.Get("nextRunTime").Int(), opens.Int())
+	e2e.Equal(s.t, "the bound's type", opens.Type, gjson.Number)
+	e2e.Equal(s.t, "the first run", s.saved.Get("nextRunTime").Int(), opens.Int())
 	s.until(schedules+"/"+s.name(), func(r reply) bool { return !r.Get("nextRunTime").Exists() })
 	history := s.until("/scheduler/search/executions?freeText="+s.name(), func(r reply) bool { return r.Get("results.0.state").Str == "EXECUTED" })
-	equal(s.t, "the last run", history.Get("results.0.scheduledTime").Int(), closes.Int())
-	equal(s.t, "runs before the window", history.Get("results.#(scheduledTime<"+opens.Raw+")#|#").Int(), 0)
+	e2e.Equal(s.t, "the last run", history.Get("results.0.scheduledTime").Int(), closes.Int())
+	e2e.Equal(s.t, "runs before the window", history.Get("results.#(scheduledTime<"+opens.Raw+")#|#").Int(), 0)
 	run := s.run(history.Get("results.0"), "COMPLETED")
-	equal(s.t, "the output", outputs(run), ticks(run))
+	e2e.Equal(s.t, "the output", outputs(run), ticks(run))
 }
 
 func forkAndJoin(s *stage) {
 	run := s.run(s.fired(1)[0], "COMPLETED")
-	equal(s.t, "tasks", texts(run.Get("tasks.#.taskType")), []string{"FORK", "HTTP", "HTTP", "JOIN"})
-	equal(s.t, "the outputs", outputs(run), slices.Sorted(slices.Values(ticks(run))))
-	equal(s.t, "what the join holds", run.Get("tasks.3.outputData.@values.#").Int(), 2)
+	e2e.Equal(s.t, "tasks", texts(run.Get("tasks.#.taskType")), []string{"FORK", "HTTP", "HTTP", "JOIN"})
+	e2e.Equal(s.t, "the outputs", outputs(run), slices.Sorted(slices.Values(ticks(run))))
+	e2e.Equal(s.t, "what the join holds", run.Get("tasks.3.outputData.@values.#").Int(), 2)
 }
 
 func failure(s *stage) {
 	for _, firing := range s.fired(2)[:2] {
 		run := s.run(firing, "FAILED")
 		holds(s.t, run.Get("reasonForIncompletion").Str, "404")
-		equal(s.t, "the task, tried once", texts(run.Get("tasks.#.status")), []string{"FAILED"})
+		e2e.Equal(s.t, "the task, tried once", texts(run.Get("tasks.#.status")), []string{"FAILED"})
 		holds(s.t, strings.Join(outputs(run), " "), "404")
 	}
-	equal(s.t, "paused", s.get(schedules+"/"+s.name()).Get("paused").Bool(), false)
+	e2e.Equal(s.t, "paused", s.get(schedules+"/"+s.name()).Get("paused").Bool(), false)
 }
 
 // overlap looks on for two runs that overlapped, since a stalled machine can miss the slots between.
@@ -200,7 +200,7 @@ func overlap(s *stage) {
 	for count := 2; count < 20; count++ {
 		history := s.fired(count)
 		earlier := s.run(history[count-2], "COMPLETED")
-		equal(s.t, "the outputs", outputs(earlier), slices.Sorted(slices.Values(ticks(earlier))))
+		e2e.Equal(s.t, "the outputs", outputs(earlier), slices.Sorted(slices.Values(ticks(earlier))))
 		if took := earlier.Get("endTime").Int() - earlier.Get("startTime").Int(); took < s.period.Milliseconds()*3/2 {
 			s.t.Fatalf("the run waited only %d ms", took)
 		}
@@ -216,17 +216,17 @@ func injectedInputs(s *stage) {
 	run, slot := s.run(firing, "COMPLETED"), firing.Get("scheduledTime").Int()
 	iso := func(millis int64) string { return time.UnixMilli(millis).UTC().Format("2006-01-02T15:04:05.000Z") }
 	holds(s.t, run.Get("output").Raw, iso(slot), iso(slot-24*3600*1000), iso(firing.Get("executionTime").Int()))
-	equal(s.t, "the injected inputs", texts(run.Get("input.[_startedByScheduler,_scheduledTime,_executedTime,_executionId,_schedulerCron]")), []string{
+	e2e.Equal(s.t, "the injected inputs", texts(run.Get("input.[_startedByScheduler,_scheduledTime,_executedTime,_executionId,_schedulerCron]")), []string{
 		s.name(), fmt.Sprint(slot), firing.Get("executionTime").Raw, firing.Get("executionId").Str, s.saved.Get("cronExpression").Str + " UTC",
 	})
 	for name, value := range s.saved.Get("startWorkflowRequest.input").Map() {
-		equal(s.t, name, run.Get("input."+name).Raw, value.Raw)
+		e2e.Equal(s.t, name, run.Get("input."+name).Raw, value.Raw)
 	}
 }
 
 func loop(s *stage) {
 	run := s.run(s.fired(1)[0], "COMPLETED")
-	equal(s.t, "tasks", texts(run.Get("tasks.#.taskType")), []string{"DO_WHILE", "HTTP", "HTTP", "HTTP", "INLINE"})
-	equal(s.t, "the count and the last sample", outputs(run), []string{"3", ticks(run)[2]})
+	e2e.Equal(s.t, "tasks", texts(run.Get("tasks.#.taskType")), []string{"DO_WHILE", "HTTP", "HTTP", "HTTP", "INLINE"})
+	e2e.Equal(s.t, "the count and the last sample", outputs(run), []string{"3", ticks(run)[2]})
 	holds(s.t, run.Get("tasks.0.outputData.2").Raw, `"`+ticks(run)[1]+`"`)
 }

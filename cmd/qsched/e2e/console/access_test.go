@@ -120,7 +120,7 @@ func TestAccessTableHasEveryRoute(t *testing.T) {
 	}
 	for _, route := range router.Routes() {
 		open := strings.HasPrefix(route.Path, "/sign-") || strings.HasPrefix(route.Path, "/assets/")
-		equal(t, route.Method+" "+route.Path+" is in the table", listed[route.Method+" "+route.Path], !open)
+		e2e.Equal(t, route.Method+" "+route.Path+" is in the table", listed[route.Method+" "+route.Path], !open)
 	}
 }
 
@@ -166,7 +166,7 @@ func TestEveryRouteAndCaller(t *testing.T) {
 		}
 
 		if method == http.MethodGet {
-			equal(t, row.route, send(nobody).want(http.StatusSeeOther).location(), "/sign-in?next="+url.QueryEscape(fill.Replace(pattern)))
+			e2e.Equal(t, row.route, send(nobody).want(http.StatusSeeOther).location(), "/sign-in?next="+url.QueryEscape(fill.Replace(pattern)))
 		} else {
 			send(nobody).want(http.StatusUnauthorized)
 			for _, header := range []string{"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site", "Origin: https://elsewhere.example", "Origin: null"} {
@@ -181,19 +181,19 @@ func TestEveryRouteAndCaller(t *testing.T) {
 		if row.least < operator && strings.Contains(pattern+row.form, ":id") || strings.Contains(pattern, "/named/") {
 			seen.want(http.StatusNotFound)
 		}
-		equal(t, row.route+" shows another tenant's things", strings.Contains(seen.body, private), false)
+		e2e.Equal(t, row.route+" shows another tenant's things", strings.Contains(seen.body, private), false)
 
 		allowed := send(analyst[row.least], "Sec-Fetch-Site: same-origin")
 		if allowed.status >= http.StatusBadRequest && row.route != "POST /executions/:id/cancel" { // which has ended
 			allowed.want(http.StatusOK)
 		}
-		equal(t, row.route+" has a policy", strings.HasPrefix(allowed.header.Get("Content-Security-Policy"), "default-src 'self';"), true)
+		e2e.Equal(t, row.route+" has a policy", strings.HasPrefix(allowed.header.Get("Content-Security-Policy"), "default-src 'self';"), true)
 		if row.route == "GET /executions/:id" {
 			send(analyst[editor]).want(http.StatusOK, "cell 42")
-			equal(t, "a colleague sees the rows", strings.Contains(send(colleague).body+allowed.body, "cell 42"), false)
+			e2e.Equal(t, "a colleague sees the rows", strings.Contains(send(colleague).body+allowed.body, "cell 42"), false)
 		}
 	}
-	equal(t, "the log has an error", strings.Contains(node.Log(), `"level":"ERROR"`), false)
+	e2e.Equal(t, "the log has an error", strings.Contains(node.Log(), `"level":"ERROR"`), false)
 }
 
 func TestUnknownPaths(t *testing.T) {
@@ -204,7 +204,7 @@ func TestUnknownPaths(t *testing.T) {
 		v.get(page).want(http.StatusNotFound, "Not on the timetable", "Sign out")
 	}
 	anonymous(t, node).get("/nope").want(http.StatusNotFound, "Not on the timetable")
-	equal(t, "an unknown route of the API", v.get("/v1/nope").want(http.StatusNotFound).header.Get("Content-Type"), "application/problem+json")
+	e2e.Equal(t, "an unknown route of the API", v.get("/v1/nope").want(http.StatusNotFound).header.Get("Content-Type"), "application/problem+json")
 	v.get("/assets/any/css").want(http.StatusNotFound)
 	v.get("/schedules?status=sleepy").want(http.StatusUnprocessableEntity, "sleepy")
 	v.do(http.MethodPost, "/schedules", "queryText="+strings.Repeat("x", 3<<20)).want(http.StatusRequestEntityTooLarge, "QSCHED_MAX_REQUEST_BYTES")

@@ -49,7 +49,7 @@ func scheduleLife(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.awaitCount("[name='parameters[].value']:focus[aria-invalid]", 1)
 	b.fill("parameters[].value", "120")
 	b.click("[data-ask]")
-	equal(t, "the word at fault", b.await("#trial .blamed", ""), "nn")
+	e2e.Equal(t, "the word at fault", b.await("#trial .blamed", ""), "nn")
 	b.fill("queryText", "SELECT n, n * n AS square\nFROM range({{count}}) t(n)")
 	b.do(chromedp.KeyEvent("\r", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
 	b.await("#trial", "The first 20 rows")
@@ -59,7 +59,7 @@ func scheduleLife(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.await("#trial", "The first 20 rows")
 	b.fill("name", "Daily squares")
 
-	equal(t, "the zone offered", b.value("timezone"), viewerZone)
+	e2e.Equal(t, "the zone offered", b.value("timezone"), viewerZone)
 	b.fill("cronExpression", "0 25 * * *")
 	b.await("[data-field=cronExpression] .error", "25")
 	b.fill("timezone", "europe/london")
@@ -79,9 +79,9 @@ func scheduleLife(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.await("#result .caption", "square by n")
 	b.awaitCount("#result .chart rect", 50)
 	b.click("[rel=next]")
-	equal(t, "the second page's first row", b.await("#result tbody tr", "2500"), "51502500")
+	e2e.Equal(t, "the second page's first row", b.await("#result tbody tr", "2500"), "51502500")
 	csv := b.download("a[href$=csv]", "*quares*.csv")
-	equal(t, "the download is whole", strings.HasPrefix(csv, "\uFEFFn,square\r\n0,0\r\n") && strings.HasSuffix(csv, "119,14161\r\n"), true)
+	e2e.Equal(t, "the download is whole", strings.HasPrefix(csv, "\uFEFFn,square\r\n0,0\r\n") && strings.HasSuffix(csv, "119,14161\r\n"), true)
 
 	b.click(".up")
 	b.click("#edit")
@@ -96,7 +96,7 @@ func scheduleLife(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.awaitCount(".strip .good", 1)
 	b.click(".switch")
 	b.await("tbody .status", "Disabled")
-	equal(t, "the status", api.Get("/v1"+page).Text("status"), "DISABLED")
+	e2e.Equal(t, "the status", api.Get("/v1"+page).Text("status"), "DISABLED")
 	b.awaitCount("form[aria-busy]", 0)
 	b.do(chromedp.KeyEvent(" ")) // the switch has kept the focus
 	b.await("tbody .status", "Active")
@@ -130,7 +130,7 @@ func hostileText(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.visit(pageOf(succeeded))
 	b.await(".result tbody tr", "9223372036854775807-9007199254740995")
 	b.visit(pageOf(good) + "/edit")
-	equal(b.t, "the SQL in the editor", b.value("queryText"), sql)
+	e2e.Equal(b.t, "the SQL in the editor", b.value("queryText"), sql)
 	b.click("[data-ask]")
 	b.await("#trial tbody tr", hostile+"9223372036854775807-9007199254740995")
 	b.click("#save")
@@ -165,7 +165,7 @@ func manySchedules(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.click("[name=all]")
 	b.confirm(".bulk [value=delete]")
 	b.await("main", "Nothing matches")
-	equal(b.t, "what is left", api.Get("/v1/schedules").Get("items.#.name").Raw, `["odd one out"]`)
+	e2e.Equal(b.t, "what is left", api.Get("/v1/schedules").Get("items.#.name").Raw, `["odd one out"]`)
 }
 
 func backfillAndCancel(b *browser, api *e2e.Client, _ *e2e.Node) {
@@ -200,7 +200,7 @@ func untouchedForm(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.visit(pageOf(full) + "/edit")
 	b.click("#save")
 	b.await(".toast", "Saved")
-	equal(b.t, "the schedule", string(api.Get(full).Body), string(before.Body))
+	e2e.Equal(b.t, "the schedule", string(api.Get(full).Body), string(before.Body))
 
 	// What was left to its default follows the SQL.
 	b.click("#edit")
@@ -208,12 +208,12 @@ func untouchedForm(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.click("[data-rows=parameters] [data-remove-row]")
 	b.click("[data-rows=webhooks] [data-add-row]")
 	b.fill("webhooks[].url", "https://hooks.example/another")
-	equal(b.t, "a credential outlasts the tab", until[bool](b, `() => JSON.stringify(localStorage).includes("another")`), false)
+	e2e.Equal(b.t, "a credential outlasts the tab", until[bool](b, `() => JSON.stringify(localStorage).includes("another")`), false)
 	b.click("#save")
 	b.await("dialog", "whsec_")
 	b.click("dialog [value=yes]")
 	b.await(".toast", "Saved")
-	equal(b.t, "after the edit", api.Get(full).Get("[access,overlap,parameters.big,parameters.word,webhooks.#]").Raw, `["WRITE","QUEUE","NULL",2]`)
+	e2e.Equal(b.t, "after the edit", api.Get(full).Get("[access,overlap,parameters.big,parameters.word,webhooks.#]").Raw, `["WRITE","QUEUE","NULL",2]`)
 }
 
 func nothingLost(b *browser, api *e2e.Client, node *e2e.Node) {
@@ -223,7 +223,7 @@ func nothingLost(b *browser, api *e2e.Client, node *e2e.Node) {
 	isKept := func(after string) {
 		b.t.Helper()
 		b.await("h1", "Edit the schedule")
-		equal(b.t, "after "+after, b.value("queryText")+b.value("parameters[].value"), typed+"EMEA")
+		e2e.Equal(b.t, "after "+after, b.value("queryText")+b.value("parameters[].value"), typed+"EMEA")
 	}
 	b.visit(pageOf(path) + "/edit")
 	b.await("#preview", "Every 365 days") // its arrival moves the buttons
@@ -267,7 +267,7 @@ func nothingLost(b *browser, api *e2e.Client, node *e2e.Node) {
 	b.click("#save")
 	b.await(".toast", "Saved report")
 	saved := api.Get(path)
-	equal(b.t, "both changes", saved.Text("queryText")+saved.Text("parameters.region")+saved.Text("priority"), typed+"EMEA2")
+	e2e.Equal(b.t, "both changes", saved.Text("queryText")+saved.Text("parameters.region")+saved.Text("priority"), typed+"EMEA2")
 	b.click("#edit")
 	b.awaitCount("[data-restored][hidden]", 1)
 }

@@ -35,9 +35,9 @@ func library(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.await("h1", "New schedule")
 	b.fill("name", "Shared")
 	b.click("[name=scheduleType][value=WEEKLY]")
-	equal(t, "the start offered", strings.HasSuffix(b.value("startTime"), "T09:00"), true)
+	e2e.Equal(t, "the start offered", strings.HasSuffix(b.value("startTime"), "T09:00"), true)
 	b.click("[name=scheduleType][value=INTERVAL]")
-	equal(t, "an interval's start", b.value("startTime"), "")
+	e2e.Equal(t, "an interval's start", b.value("startTime"), "")
 	b.fill("interval", "2")
 	b.choose("unit", "86400")
 	b.await("#preview", "Every 2 days")
@@ -50,7 +50,7 @@ func library(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.upload("ical", "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nBEGIN:VEVENT\r\nUID:1\r\nDTSTART;VALUE=DATE:20910101\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n")
 	b.save("with 3 dates")
 	b.click("tbody a")
-	equal(t, "the dates", b.value("dates"), "2091-01-01\n2091-12-25\n2091-12-26")
+	e2e.Equal(t, "the dates", b.value("dates"), "2091-01-01\n2091-12-25\n2091-12-26")
 
 	b.visit("/data-sources/new")
 	b.fill("name", "EU sales")
@@ -59,7 +59,7 @@ func library(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.click("tbody button")
 	b.await(".toast.bad", "did not answer")
 	b.click("tbody a")
-	equal(t, "the password is shown", strings.Contains(b.value("url"), "hunter2"), false)
+	e2e.Equal(t, "the password is shown", strings.Contains(b.value("url"), "hunter2"), false)
 	b.confirm("#delete")
 	b.await(".toast", "deleted")
 
@@ -81,7 +81,7 @@ func library(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.click("[action*=tenants] .primary")
 	b.await("main", "2 of 7 used")
 	b.await("main", "of 2.0 GiB used")
-	equal(t, "the domains", api.Get("/v1/admin/tenants/the%20library").Get("allowedMailDomains").Raw, `["example.com","example.org"]`)
+	e2e.Equal(t, "the domains", api.Get("/v1/admin/tenants/the%20library").Get("allowedMailDomains").Raw, `["example.com","example.org"]`)
 
 	b.visit("/reference")
 	b.click("details:has(#createSchedule) summary")
@@ -110,7 +110,7 @@ func workflowSteps(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.await(".error", "Line 11, steps[2].wait")
 	b.fill("document", strings.Replace(workflowYAML, "WAIT", "1s", 1))
 	b.save("Saved version 1 of load")
-	equal(b.t, "the editor pins a step's access", strings.Contains(b.value("document"), "access"), false)
+	e2e.Equal(b.t, "the editor pins a step's access", strings.Contains(b.value("document"), "access"), false)
 
 	b.click("[href*=workflowName]")
 	b.await("h1", "New schedule")
@@ -124,7 +124,7 @@ func workflowSteps(b *browser, api *e2e.Client, _ *e2e.Node) {
 	b.click("#edit")
 	b.await("h1", "Edit the schedule")
 	b.save("Saved Load")
-	equal(b.t, "the schedule", api.Get("/v1"+page).Get("[revision,parameters]").Raw, `[1,{"regions":["EMEA",7]}]`)
+	e2e.Equal(b.t, "the schedule", api.Get("/v1"+page).Get("[revision,parameters]").Raw, `[1,{"regions":["EMEA",7]}]`)
 
 	b.click("#trigger")
 	b.await("#steps .failure", "missing")
@@ -155,10 +155,10 @@ func colleagueSavesFirst(b *browser, api *e2e.Client, _ *e2e.Node) {
 		theirs := api.Do(http.MethodPut, form.path, form.theirs).Want(http.StatusOK).Text(form.field)
 		b.click(save)
 		b.await("[data-problem]", "changed while you were editing")
-		equal(b.t, form.path+", after the refusal", api.Get(form.path).Text(form.field), theirs)
+		e2e.Equal(b.t, form.path+", after the refusal", api.Get(form.path).Text(form.field), theirs)
 		b.click(save)
 		b.await(".toast", "aved")
-		equal(b.t, form.path+", after saving again", api.Get(form.path).Text(form.field), form.mine)
+		e2e.Equal(b.t, form.path+", after saving again", api.Get(form.path).Text(form.field), form.mine)
 	}
 }
 
@@ -174,7 +174,7 @@ func phoneWidth(b *browser, api *e2e.Client, _ *e2e.Node) {
 		page, isPage := strings.CutPrefix(fill.Replace(row.route), "GET ")
 		if isPage && !strings.Contains(page, ":") && !strings.HasSuffix(page, "download") && !strings.HasSuffix(page, "export") {
 			b.visit(page)
-			equal(b.t, page+" is too wide by", until[int](b, `() => document.documentElement.scrollWidth - document.documentElement.clientWidth`), 0)
+			e2e.Equal(b.t, page+" is too wide by", until[int](b, `() => document.documentElement.scrollWidth - document.documentElement.clientWidth`), 0)
 		}
 	}
 	b.click(".menu-button")

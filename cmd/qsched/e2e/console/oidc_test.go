@@ -94,7 +94,7 @@ func (v *visitor) callback(changes url.Values) string {
 	authorize, err := url.Parse(v.get("/sign-in/provider?next=/calendars").want(http.StatusSeeOther).location())
 	must(v.t, err)
 	asked := authorize.Query()
-	equal(v.t, "the request", asked.Get("response_type")+" "+asked.Get("code_challenge_method")+" "+asked.Get("scope"), "code S256 email openid profile")
+	e2e.Equal(v.t, "the request", asked.Get("response_type")+" "+asked.Get("code_challenge_method")+" "+asked.Get("scope"), "code S256 email openid profile")
 	maps.Copy(asked, changes)
 	authorize.RawQuery = asked.Encode()
 	return v.get(authorize.String()).want(http.StatusFound).location()
@@ -103,13 +103,13 @@ func (v *visitor) callback(changes url.Values) string {
 func TestSignInThroughAProvider(t *testing.T) {
 	t.Parallel()
 	node := startProvider(t).startNode(t, "qsched")
-	equal(t, "the link", linkOf(t, node), "")
+	e2e.Equal(t, "the link", linkOf(t, node), "")
 
 	v := anonymous(t, node)
 	back := v.callback(nil)
 	v.callback(nil) // in another tab
 	anonymous(t, node).get(back).want(http.StatusUnauthorized, "another browser")
-	equal(t, "where it leads", v.get(back).want(http.StatusSeeOther).location(), "/calendars")
+	e2e.Equal(t, "where it leads", v.get(back).want(http.StatusSeeOther).location(), "/calendars")
 	v.get("/").want(http.StatusOK, "Viewer in acme")
 	v.get(back).want(http.StatusUnauthorized)
 
@@ -120,8 +120,8 @@ func TestSignInThroughAProvider(t *testing.T) {
 		v.get(v.callback(url.Values{parameter: {"changed"}})).want(http.StatusUnauthorized, cause)
 	}
 	v.get(v.callback(nil)+"&error=access_denied").want(http.StatusUnauthorized, "access_denied")
-	equal(t, "signed in", v.isSignedIn(), false)
-	equal(t, "the log holds a credential", strings.Contains(node.Log(), "eyJ") || strings.Contains(node.Log(), "client's secret"), false)
+	e2e.Equal(t, "signed in", v.isSignedIn(), false)
+	e2e.Equal(t, "the log holds a credential", strings.Contains(node.Log(), "eyJ") || strings.Contains(node.Log(), "client's secret"), false)
 }
 
 func TestProviderWithOpaqueAccessTokens(t *testing.T) {

@@ -40,8 +40,8 @@ func TestSessions(t *testing.T) {
 	t.Run("the cookie is for the console alone", func(t *testing.T) {
 		v := anonymous(t, node)
 		cookie := cookieOf(t, v.signIn(token, ""))
-		equal(t, "HttpOnly and Lax", cookie.HttpOnly && cookie.SameSite == http.SameSiteLaxMode, true)
-		equal(t, "lasts as long as the token", cookie.MaxAge > 3000 && cookie.MaxAge <= 3600, true)
+		e2e.Equal(t, "HttpOnly and Lax", cookie.HttpOnly && cookie.SameSite == http.SameSiteLaxMode, true)
+		e2e.Equal(t, "lasts as long as the token", cookie.MaxAge > 3000 && cookie.MaxAge <= 3600, true)
 		for _, path := range []string{"/v1/schedules", "/api/scheduler/schedules", "/metrics"} {
 			v.get(path, "X-Tenant-ID: acme").want(http.StatusUnauthorized)
 			v.get(path, "X-Tenant-ID: acme", "Authorization: Bearer "+cookie.Value).want(http.StatusUnauthorized)
@@ -50,9 +50,9 @@ func TestSessions(t *testing.T) {
 		anonymous(t, node).get("/schedules", "Cookie: "+cookie.Name+"="+token).want(http.StatusSeeOther)
 
 		v.do(http.MethodPost, "/sign-out", "", "Sec-Fetch-Site: cross-site").want(http.StatusForbidden)
-		equal(t, "signed in", v.isSignedIn(), true)
+		e2e.Equal(t, "signed in", v.isSignedIn(), true)
 		v.do(http.MethodPost, "/sign-out", "").want(http.StatusSeeOther)
-		equal(t, "signed in after signing out", v.isSignedIn(), false)
+		e2e.Equal(t, "signed in after signing out", v.isSignedIn(), false)
 	})
 
 	t.Run("it ends with the token, even if the browser keeps it", func(t *testing.T) {
@@ -76,7 +76,7 @@ func TestSessions(t *testing.T) {
 		v := anonymous(t, node)
 		for _, pasted := range []string{sign(t, time.Hour, groups(200)...), "Bearer " + token, "“Authorization: Bearer\u00a0" + token + "”", ` "` + token + "\"\r\n", token[:40] + "\n" + token[40:]} {
 			v.signIn(pasted, "").want(http.StatusSeeOther)
-			equal(t, "signed in", v.isSignedIn(), true)
+			e2e.Equal(t, "signed in", v.isSignedIn(), true)
 		}
 		for pasted, cause := range map[string]string{
 			"": "required", "nonsense": "not a JWT", sign(t, -time.Hour): "expired", sign(t, time.Hour, groups(600)...): "too many for a browser",
@@ -88,12 +88,12 @@ func TestSessions(t *testing.T) {
 	})
 
 	t.Run("a sign-in leads on within the console only", func(t *testing.T) {
-		equal(t, "next", anonymous(t, node).signIn(token, "/schedules?q=a+b").location(), "/schedules?q=a+b")
+		e2e.Equal(t, "next", anonymous(t, node).signIn(token, "/schedules?q=a+b").location(), "/schedules?q=a+b")
 		for _, next := range []string{
 			"//elsewhere.example", `/\elsewhere.example`, "https://elsewhere.example", "/\t/elsewhere.example", "/sign-in",
 			`/a/../\elsewhere.example`, `/#/../\elsewhere.example`, "/#/../\t/elsewhere.example",
 		} {
-			equal(t, next, anonymous(t, node).signIn(token, next).location(), "/")
+			e2e.Equal(t, next, anonymous(t, node).signIn(token, next).location(), "/")
 		}
 	})
 }
@@ -115,27 +115,27 @@ func TestOneTimeLink(t *testing.T) {
 	}
 	first.get(link+"X").want(http.StatusUnauthorized, "has been used or has expired")
 	first.get(link).want(http.StatusSeeOther)
-	equal(t, "the user has a made-up address", strings.Contains(first.get("/admin").want(http.StatusOK).body, "demo@"), false)
+	e2e.Equal(t, "the user has a made-up address", strings.Contains(first.get("/admin").want(http.StatusOK).body, "demo@"), false)
 	first.get("/schedules/new").want(http.StatusOK, "failures are mailed to nobody")
 	first.get(link).want(http.StatusSeeOther)
 	second.get(link).want(http.StatusUnauthorized, "has been used or has expired")
-	equal(t, "the second is signed in", second.isSignedIn(), false)
+	e2e.Equal(t, "the second is signed in", second.isSignedIn(), false)
 }
 
 func TestBehindAProxy(t *testing.T) {
 	t.Parallel()
 	node := e2e.Start(t, e2e.Embedded(t).With(e2e.Settings{"PUBLIC_URL": "https://qsched.example"}))
-	equal(t, "the link", linkOf(t, node), "")
+	e2e.Equal(t, "the link", linkOf(t, node), "")
 	signIn := anonymous(t, node).do(http.MethodPost, "/sign-in", "token="+sign(t, time.Hour), "Origin: https://qsched.example")
 	cookie := cookieOf(t, signIn.want(http.StatusSeeOther))
-	equal(t, "Secure, and for this host alone", cookie.Secure && strings.HasPrefix(cookie.Name, "__Host-"), true)
+	e2e.Equal(t, "Secure, and for this host alone", cookie.Secure && strings.HasPrefix(cookie.Name, "__Host-"), true)
 }
 
 func TestSessionWorksOnEveryNode(t *testing.T) {
 	t.Parallel()
 	settings := e2e.Cluster(t, testenv.Postgres(t), "")
 	first, second := e2e.Start(t, settings), e2e.Start(t, settings)
-	equal(t, "a cluster's link", linkOf(t, first), "")
+	e2e.Equal(t, "a cluster's link", linkOf(t, first), "")
 	v := signedIn(t, first, "acme", "analyst", operator)
 	for _, row := range accessTable {
 		if page, ok := strings.CutPrefix(row.route, "GET "); ok && !strings.Contains(page, ":") {
@@ -155,12 +155,12 @@ func TestSignOutEndsEveryCopyOfTheCookie(t *testing.T) {
 	elsewhere := cookieOf(t, anonymous(t, first).signIn(token, ""))
 	replaced := cookieOf(t, browser.signIn(token, ""))
 	present := cookieOf(t, browser.signIn(token, ""))
-	equal(t, "a copy of a cookie that a later sign-in replaced", opens(replaced), false)
-	equal(t, "a copy, before the sign-out", opens(present), true)
+	e2e.Equal(t, "a copy of a cookie that a later sign-in replaced", opens(replaced), false)
+	e2e.Equal(t, "a copy, before the sign-out", opens(present), true)
 	browser.do(http.MethodPost, "/sign-out", "").want(http.StatusSeeOther)
-	equal(t, "a copy, after it", opens(present), false)
-	equal(t, "another browser with the same token", opens(elsewhere), true)
-	equal(t, "signing in again", opens(cookieOf(t, browser.signIn(token, ""))), true)
+	e2e.Equal(t, "a copy, after it", opens(present), false)
+	e2e.Equal(t, "another browser with the same token", opens(elsewhere), true)
+	e2e.Equal(t, "signing in again", opens(cookieOf(t, browser.signIn(token, ""))), true)
 }
 
 // inAnotherTab sends a form as a second tab of the browser would, and leaves the first to notice.
@@ -192,11 +192,11 @@ func anotherTab(b *browser, api *e2e.Client, node *e2e.Node) {
 	b.click("#save")
 	b.await("[data-problem]", "signed in as someone else")
 	for _, tenant := range []*e2e.Client{api, elsewhere} {
-		equal(b.t, "the data sources", tenant.Get("/v1/data-sources").Text("items.#"), "0")
+		e2e.Equal(b.t, "the data sources", tenant.Get("/v1/data-sources").Text("items.#"), "0")
 	}
 
 	b.inAnotherTab("/calendars", "/sign-out", "")
 	b.await("h1", "Sign in")
 	b.closeOtherTab()
-	equal(b.t, "a credential outlasts the sign-out", until[bool](b, `() => JSON.stringify(sessionStorage).includes("hunter2")`), false)
+	e2e.Equal(b.t, "a credential outlasts the sign-out", until[bool](b, `() => JSON.stringify(sessionStorage).includes("hunter2")`), false)
 }

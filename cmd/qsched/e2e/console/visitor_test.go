@@ -109,10 +109,3 @@ func must(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}

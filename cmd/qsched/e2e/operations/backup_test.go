@@ -47,12 +47,12 @@ func TestBackupHoldsEverything(t *testing.T) {
 	for _, file := range []string{whileRunning, afterACrash} {
 		info, err := os.Stat(file)
 		must(t, err)
-		equal(t, "the archive's mode", info.Mode(), fs.FileMode(0o600))
-		equal(t, "the files beside it", len(digests(t, filepath.Dir(file))), 1)
+		e2e.Equal(t, "the archive's mode", info.Mode(), fs.FileMode(0o600))
+		e2e.Equal(t, "the files beside it", len(digests(t, filepath.Dir(file))), 1)
 
 		restored, output := restore(t, settings, file)
-		holds(t, "the output", output, "No schedule was paused")
-		equal(t, "the saved mail", digests(t, filepath.Join(restored["DATA_DIR"], "mail")), digests(t, filepath.Join(settings["DATA_DIR"], "mail")))
+		e2e.Holds(t, "the output", output, "No schedule was paused")
+		e2e.Equal(t, "the saved mail", digests(t, filepath.Join(restored["DATA_DIR"], "mail")), digests(t, filepath.Join(settings["DATA_DIR"], "mail")))
 		copied := start(t, restored)
 		copied.showsAll(before)
 		copied.worksAsFilled(before)
@@ -84,7 +84,7 @@ func TestBackupAmidWritesAgreesWithItsHistory(t *testing.T) {
 			copied.Post(load+"/pause", nil).Want(http.StatusOK)
 			copied.until(load+"/executions?status=RUNNING", "items.#", "0")
 		}
-		equal(t, "runs that are in the table twice, or in part", copied.rows("SELECT run FROM loads GROUP BY run HAVING count(*) <> 1000"), "[]")
+		e2e.Equal(t, "runs that are in the table twice, or in part", copied.rows("SELECT run FROM loads GROUP BY run HAVING count(*) <> 1000"), "[]")
 		inTable := copied.rows("SELECT DISTINCT run FROM loads")
 		for _, load := range loads {
 			for _, execution := range copied.Get(load + "/executions?limit=1000").Get("items").Array() {
@@ -95,7 +95,7 @@ func TestBackupAmidWritesAgreesWithItsHistory(t *testing.T) {
 				inTable = strings.Replace(inTable, execution.Get("id").Str, "", 1)
 			}
 		}
-		equal(t, "runs in the table that the history lacks", strings.Trim(inTable, `[]",`), "")
+		e2e.Equal(t, "runs in the table that the history lacks", strings.Trim(inTable, `[]",`), "")
 		copied.node.Stop()
 	}
 }
@@ -110,8 +110,8 @@ func TestBackupGivesUpOnALongWrite(t *testing.T) {
 	testenv.Eventually(t, "the write to hold up a backup", patience, func() bool { return command(t, settings, "backup", file, "--wait", "50ms").Run() != nil })
 	must(t, os.WriteFile(file, []byte("yesterday's"), 0o600))
 
-	holds(t, "the refusal", fails(t, settings, "backup", file, "--wait", "50ms"), "DuckDB write", "--wait")
-	equal(t, "the archive's folder", digests(t, filepath.Dir(file)), map[string]string{"backup.tar.zst": digest([]byte("yesterday's"))})
+	e2e.Holds(t, "the refusal", fails(t, settings, "backup", file, "--wait", "50ms"), "DuckDB write", "--wait")
+	e2e.Equal(t, "the archive's folder", digests(t, filepath.Dir(file)), map[string]string{"backup.tar.zst": digest([]byte("yesterday's"))})
 	s.in("globex").execute("CREATE TABLE others (n INTEGER)")
 	s.Post(endless+"/cancel", nil)
 	succeeds(t, settings, "backup", file)
@@ -146,14 +146,14 @@ func (s site) newWarehouse() warehouse {
 func (w warehouse) checkRestored(s site, output string) {
 	t := s.t
 	t.Helper()
-	holds(t, "the output", output, `"load"`, `"quick"`, "acme")
+	e2e.Holds(t, "the output", output, `"load"`, `"quick"`, "acme")
 	if strings.Contains(output, `"mark"`) || strings.Contains(output, `"report"`) {
 		t.Errorf("what is harmless to repeat was paused:\n%s", output)
 	}
 	load := s.Get(w.load)
-	equal(t, "the write's status", load.Text("status"), "PAUSED")
-	holds(t, "its reason", load.Text("statusReason"), "restored from a backup")
-	holds(t, "the record of the slots since", s.Get(w.load+"/executions?status=SKIPPED").Text("items.0.reason"), "may have run after the backup")
+	e2e.Equal(t, "the write's status", load.Text("status"), "PAUSED")
+	e2e.Holds(t, "its reason", load.Text("statusReason"), "restored from a backup")
+	e2e.Holds(t, "the record of the slots since", s.Get(w.load+"/executions?status=SKIPPED").Text("items.0.reason"), "may have run after the backup")
 	unknown := s.Get(w.load + "/executions?status=UNKNOWN&limit=1000")
 	if count := unknown.Get("items.#").Int(); count == 0 || count != unknown.Get("failureCount").Int() {
 		t.Errorf("%d runs are UNKNOWN, and %s are counted as failures", count, unknown.Text("failureCount"))
@@ -161,13 +161,13 @@ func (w warehouse) checkRestored(s site, output string) {
 	s.awaitSuccesses(w.idempotent, 2)
 	s.awaitSuccesses(w.report, 2)
 	first := s.Get(w.report + "/executions?status=SUCCESS&limit=1000").Text("items|@reverse|0.id")
-	equal(t, "a result from before", s.Get("/v1/executions/"+first+"/result?offset=1499").Text("rows.0.0"), "1500")
+	e2e.Equal(t, "a result from before", s.Get("/v1/executions/"+first+"/result?offset=1499").Text("rows.0.0"), "1500")
 
 	for _, write := range []string{w.load, w.quick} {
 		s.Post(write+"/resume", nil).Want(http.StatusOK)
 		s.awaitSuccesses(write, 2)
 	}
-	equal(t, "slots that were written twice", value(t, w.DB, "SELECT count(*) - count(DISTINCT (slot, writer)) FROM slots"), "0")
+	e2e.Equal(t, "slots that were written twice", value(t, w.DB, "SELECT count(*) - count(DISTINCT (slot, writer)) FROM slots"), "0")
 }
 
 func TestRestoreSendsNoWriteTwice(t *testing.T) {
@@ -194,11 +194,11 @@ func TestMoveLosesNoWrite(t *testing.T) {
 	moved := start(t, restored)
 	moved.awaitSuccesses(w.report, 3)
 	moved.awaitSuccesses(w.load, 3)
-	equal(t, "the write's status", moved.Get(w.load).Text("status"), "ACTIVE")
+	e2e.Equal(t, "the write's status", moved.Get(w.load).Text("status"), "ACTIVE")
 	for _, status := range []string{"SKIPPED", "UNKNOWN"} {
-		equal(t, "its runs that are "+status, moved.Get(w.load+"/executions?status="+status).Text("items.#"), "0")
+		e2e.Equal(t, "its runs that are "+status, moved.Get(w.load+"/executions?status="+status).Text("items.#"), "0")
 	}
-	equal(t, "slots that were written twice", value(t, w.DB, "SELECT count(*) - count(DISTINCT (slot, writer)) FROM slots"), "0")
+	e2e.Equal(t, "slots that were written twice", value(t, w.DB, "SELECT count(*) - count(DISTINCT (slot, writer)) FROM slots"), "0")
 }
 
 func TestClusterIsRestoredFromADump(t *testing.T) {
@@ -213,12 +213,12 @@ func TestClusterIsRestoredFromADump(t *testing.T) {
 
 	restored := cluster(t).With(e2e.Settings{"RESULTS_URL": "file://" + filepath.Join(saved, "results")})
 	tool(t, "pg_restore", "--no-owner", "--single-transaction", "--dbname", restored["DATABASE_URL"], filepath.Join(saved, dumpFile))
-	holds(t, "a node's refusal", fails(t, restored, "serve"), "restored from a dump", "qsched accept-restore")
+	e2e.Holds(t, "a node's refusal", fails(t, restored, "serve"), "restored from a dump", "qsched accept-restore")
 	output := succeeds(t, restored, "accept-restore")
 
 	change(t, stateOf(t, restored), "VACUUM (FULL, FREEZE) settings") // which is no restore
 	w.checkRestored(start(t, restored), output)
-	holds(t, "the refusal to back a cluster up", fails(t, restored, "backup", filepath.Join(saved, "file")), "pg_dump")
+	e2e.Holds(t, "the refusal to back a cluster up", fails(t, restored, "backup", filepath.Join(saved, "file")), "pg_dump")
 }
 
 func TestBadBackupIsRefused(t *testing.T) {
@@ -256,8 +256,8 @@ func TestBadBackupIsRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			file, parent := filepath.Join(t.TempDir(), "backup"), t.TempDir()
 			must(t, os.WriteFile(file, c.archive, 0o600))
-			holds(t, "the refusal", fails(t, e2e.Settings{"DATA_DIR": filepath.Join(parent, "data")}, "restore", file), "was not restored", c.says)
-			equal(t, "what is left", digests(t, parent), map[string]string{"data/lock": digest(nil)})
+			e2e.Holds(t, "the refusal", fails(t, e2e.Settings{"DATA_DIR": filepath.Join(parent, "data")}, "restore", file), "was not restored", c.says)
+			e2e.Equal(t, "what is left", digests(t, parent), map[string]string{"data/lock": digest(nil)})
 		})
 	}
 }
@@ -268,20 +268,20 @@ func TestWrongFoldersAreRefused(t *testing.T) {
 	start(t, settings).shutDown()
 	file, data := backUp(t, settings), settings["DATA_DIR"]
 	before := digests(t, data)
-	holds(t, "the refusal", fails(t, settings, "restore", file), "not empty")
-	holds(t, "the refusal", fails(t, settings, "backup", filepath.Join(data, "state.db")), "in the data folder")
-	holds(t, "the refusal", fails(t, settings, "backup", filepath.Join(data, "results", "backup")), "in the data folder")
-	holds(t, "the refusal", fails(t, settings, "backup", t.TempDir()), "not a file")
-	equal(t, "the data folder", digests(t, data), before)
+	e2e.Holds(t, "the refusal", fails(t, settings, "restore", file), "not empty")
+	e2e.Holds(t, "the refusal", fails(t, settings, "backup", filepath.Join(data, "state.db")), "in the data folder")
+	e2e.Holds(t, "the refusal", fails(t, settings, "backup", filepath.Join(data, "results", "backup")), "in the data folder")
+	e2e.Holds(t, "the refusal", fails(t, settings, "backup", t.TempDir()), "not a file")
+	e2e.Equal(t, "the data folder", digests(t, data), before)
 
 	empty := t.TempDir()
 	for _, args := range [][]string{{"backup", file}, {"rotate-keys"}, {"accept-restore"}} {
-		holds(t, fmt.Sprint(args), fails(t, e2e.Settings{"DATA_DIR": empty}, args...), "--data-dir")
+		e2e.Holds(t, fmt.Sprint(args), fails(t, e2e.Settings{"DATA_DIR": empty}, args...), "--data-dir")
 	}
-	equal(t, "the wrong folder", digests(t, empty), map[string]string{})
+	e2e.Equal(t, "the wrong folder", digests(t, empty), map[string]string{})
 
 	must(t, os.Mkdir(filepath.Join(empty, ".restoring"), 0o700))
-	holds(t, "a start after a restore was killed", fails(t, e2e.Settings{"DATA_DIR": empty}, "serve"), "did not finish")
+	e2e.Holds(t, "a start after a restore was killed", fails(t, e2e.Settings{"DATA_DIR": empty}, "serve"), "did not finish")
 }
 
 type entry struct{ name, content, link string }

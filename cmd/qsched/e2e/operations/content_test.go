@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"qsched/cmd/qsched/e2e"
 	"qsched/service/schedule"
 )
 
@@ -151,7 +152,7 @@ func (s site) showsAll(earlier content) {
 	for path, want := range earlier {
 		reply := s.Get(path)
 		if want := gjson.ParseBytes(want); want.Type == gjson.String {
-			equal(s.t, path, digest(reply.Body), want.Str)
+			e2e.Equal(s.t, path, digest(reply.Body), want.Str)
 		} else {
 			covers(s.t, path+" ", reply.Result, want)
 		}
@@ -183,19 +184,19 @@ func (s site) named(name string) string {
 // worksAsFilled uses what fill stored. A secret is known to open by its being kept when it is given again.
 func (s site) worksAsFilled(earlier content) {
 	s.t.Helper()
-	holds(s.t, "the report", s.Get(s.run(s.named("report"), schedule.Success)+"/result").Text("rows|@ugly"), `[[42,"naïve 東京",9223372036854775807,"1.50",`)
+	e2e.Holds(s.t, "the report", s.Get(s.run(s.named("report"), schedule.Success)+"/result").Text("rows|@ugly"), `[[42,"naïve 東京",9223372036854775807,"1.50",`)
 	if s.isEmbedded() {
-		equal(s.t, "the table and the file", s.rows("SELECT count(*), sum(total), (SELECT count(*) FROM 'first.csv') FROM orders"), `[[100,"6187.50",10]]`)
+		e2e.Equal(s.t, "the table and the file", s.rows("SELECT count(*), sum(total), (SELECT count(*) FROM 'first.csv') FROM orders"), `[[100,"6187.50",10]]`)
 	}
 
 	source := s.Get("/v1/data-sources/warehouse")
 	s.Do(http.MethodPut, "/v1/data-sources/warehouse", source.Raw).Want(http.StatusOK)
 	hooked := s.named("hooked")
 	before := s.Get(hooked).Text("webhooks")
-	equal(s.t, "the webhook, given again", s.edit(hooked, object{"webhooks": []object{{"url": webhookURL}}}).Text("webhooks"), before)
+	e2e.Equal(s.t, "the webhook, given again", s.edit(hooked, object{"webhooks": []object{{"url": webhookURL}}}).Text("webhooks"), before)
 
 	if earlier["/v1/workflows"] != nil {
-		equal(s.t, "the workflow's answer", s.Get(s.run(s.named("doubling"), schedule.Success)+"/steps").Text(`items.#(name=="twice").output`), "42")
+		e2e.Equal(s.t, "the workflow's answer", s.Get(s.run(s.named("doubling"), schedule.Success)+"/steps").Text(`items.#(name=="twice").output`), "42")
 		s.Do(http.MethodPut, "/v1/workflows/stock", s.Get("/v1/workflows/stock").Raw).Want(http.StatusOK)
 	}
 }

@@ -89,13 +89,13 @@ func fullResults(t *testing.T) {
 
 	d.fill(64 << 10)
 	failed := s.Get(s.run(large, schedule.Failed))
-	holds(t, "the error", failed.Text("error"), "RESULT_STORAGE", "the disk is full")
-	equal(t, "result files", len(glob(t, d.dir, "*", "*", "*.qsr*")), 1)
-	equal(t, "an earlier result", s.Get(earlier+"/result").Text("rows.#"), "1500")
-	equal(t, "a small result", s.rows("SELECT 1"), "[[1]]")
+	e2e.Holds(t, "the error", failed.Text("error"), "RESULT_STORAGE", "the disk is full")
+	e2e.Equal(t, "result files", len(glob(t, d.dir, "*", "*", "*.qsr*")), 1)
+	e2e.Equal(t, "an earlier result", s.Get(earlier+"/result").Text("rows.#"), "1500")
+	e2e.Equal(t, "a small result", s.rows("SELECT 1"), "[[1]]")
 
 	d.free()
-	equal(t, "the result, once there is space", s.Get(s.run(large, schedule.Success)+"/result").Text("rows.#"), "50000")
+	e2e.Equal(t, "the result, once there is space", s.Get(s.run(large, schedule.Success)+"/result").Text("rows.#"), "50000")
 }
 
 func fullMail(t *testing.T) {
@@ -106,12 +106,12 @@ func fullMail(t *testing.T) {
 	execution := s.run(s.Create(object{"queryText": largeOnDuckDB, "notificationEmails": "readers@example.com", "attachResult": "CSV"}), schedule.Success)
 	delivery := func() string { return s.Get(execution + "/deliveries").Text("items.0.[status,lastError]") }
 	testenv.Eventually(t, "the mail to be refused", patience, func() bool { return strings.Contains(delivery(), "could not be saved") })
-	holds(t, "the delivery", delivery(), "PENDING", "the disk is full")
-	equal(t, "saved mail", glob(t, d.dir, "*.eml"), nil)
+	e2e.Holds(t, "the delivery", delivery(), "PENDING", "the disk is full")
+	e2e.Equal(t, "saved mail", glob(t, d.dir, "*.eml"), nil)
 
 	d.free()
 	s.until(execution+"/deliveries", "items.0.status", "SAVED_LOCALLY")
-	holds(t, "the mail", string(read(t, only(t, "files", glob(t, d.dir, "*")))), "readers@example.com", ".csv")
+	e2e.Holds(t, "the mail", string(read(t, e2e.Only(t, "files", glob(t, d.dir, "*")))), "readers@example.com", ".csv")
 }
 
 func fullDuckDB(t *testing.T) {
@@ -123,21 +123,21 @@ func fullDuckDB(t *testing.T) {
 	toLog, toBlocks := once("INSERT INTO orders SELECT md5(n::text) FROM range(5000) t(n)"), once("INSERT INTO orders SELECT md5(n::text) FROM range(200000) t(n)")
 	saysFull := func(s site, path string, status schedule.ExecutionStatus) {
 		t.Helper()
-		holds(t, "the error", s.Get(s.run(path, status)).Text("error.message"), "the disk is full")
+		e2e.Holds(t, "the error", s.Get(s.run(path, status)).Text("error.message"), "the disk is full")
 	}
 
 	d.fill(16 << 10)
 	saysFull(s, toLog, schedule.Failed)
 	saysFull(s, toBlocks, schedule.Failed)
 	saysFull(s, once("COPY (SELECT md5(n::text) FROM range(50000) t(n)) TO 'part.csv'"), schedule.Unknown)
-	equal(t, "rows while it is full", s.rows("SELECT count(*) FROM orders"), "[[1000]]")
+	e2e.Equal(t, "rows while it is full", s.rows("SELECT count(*) FROM orders"), "[[1000]]")
 	d.fill(0)
 	newcomer := s.in("globex")
 	first := newcomer.Create(object{"maxRetries": 0})
 	saysFull(newcomer, first, schedule.Failed)
 	s.shutDown()
 	s.node.Start()
-	equal(t, "rows after a restart", s.rows("SELECT count(*) FROM orders"), "[[1000]]")
+	e2e.Equal(t, "rows after a restart", s.rows("SELECT count(*) FROM orders"), "[[1000]]")
 
 	d.free()
 	newcomer.run(first, schedule.Success)
@@ -145,7 +145,7 @@ func fullDuckDB(t *testing.T) {
 	s.run(toBlocks, schedule.Success)
 	s.node.Stop()
 	s.node.Start()
-	equal(t, "rows in the end", s.rows("SELECT count(*), count(DISTINCT id) FROM orders"), "[[206000,200000]]")
+	e2e.Equal(t, "rows in the end", s.rows("SELECT count(*), count(DISTINCT id) FROM orders"), "[[206000,200000]]")
 }
 
 func fullDataFolder(t *testing.T) {
@@ -162,7 +162,7 @@ func fullDataFolder(t *testing.T) {
 			saved++
 			return false
 		}
-		holds(t, "the refusal", reply.Want(http.StatusServiceUnavailable).Text("detail"), "disk is full")
+		e2e.Holds(t, "the refusal", reply.Want(http.StatusServiceUnavailable).Text("detail"), "disk is full")
 		return true
 	}
 
@@ -172,7 +172,7 @@ func fullDataFolder(t *testing.T) {
 		d.fill(0)
 		testenv.Eventually(t, "a change to be refused", patience, refuses)
 		testenv.Eventually(t, "the log to say why runs wait", patience, func() bool { return strings.Contains(s.node.Log()[logged:], "disk is full") })
-		equal(t, "schedules while it is full", s.Get("/v1/schedules").Get("items.#").Int(), saved)
+		e2e.Equal(t, "schedules while it is full", s.Get("/v1/schedules").Get("items.#").Int(), saved)
 		if killed {
 			s.node.Stop()
 		}
@@ -183,7 +183,7 @@ func fullDataFolder(t *testing.T) {
 
 	s.Post(load+"/pause", nil).Want(http.StatusOK)
 	s.until(load+"/executions?status=RUNNING", "items.#", "0")
-	equal(t, "schedules", s.Get("/v1/schedules").Get("items.#").Int(), saved)
+	e2e.Equal(t, "schedules", s.Get("/v1/schedules").Get("items.#").Int(), saved)
 	history := s.Get(load + "/executions?limit=1")
 	counts := s.Get(s.execute("SELECT count(*), count(DISTINCT slot) FROM slots") + "/result").Get("rows.0").Array()
 	successes, unknown := history.Get("successCount").Int(), history.Get("failureCount").Int()
@@ -192,9 +192,9 @@ func fullDataFolder(t *testing.T) {
 	}
 	s.shutDown()
 	d.fill(0)
-	holds(t, "the refusal to start", fails(t, settings, "serve"), "QSCHED_DATA_DIR", "the disk is full")
+	e2e.Holds(t, "the refusal to start", fails(t, settings, "serve"), "QSCHED_DATA_DIR", "the disk is full")
 	d.free()
-	equal(t, "the state's integrity", value(t, stateOf(t, settings), "PRAGMA integrity_check"), "ok")
+	e2e.Equal(t, "the state's integrity", value(t, stateOf(t, settings), "PRAGMA integrity_check"), "ok")
 }
 
 func fullBackupDisk(t *testing.T) {
@@ -206,10 +206,10 @@ func fullBackupDisk(t *testing.T) {
 
 	d.fill(1 << 20)
 	before := digests(t, d.dir)
-	holds(t, "the backup's refusal", fails(t, settings, "backup", file), "no space left")
-	equal(t, "the backups' folder", digests(t, d.dir), before)
+	e2e.Holds(t, "the backup's refusal", fails(t, settings, "backup", file), "no space left")
+	e2e.Equal(t, "the backups' folder", digests(t, d.dir), before)
 	restored := settings.With(e2e.Settings{"DATA_DIR": filepath.Join(d.dir, "data")})
-	holds(t, "the restore's refusal", fails(t, restored, "restore", file), "no space left")
+	e2e.Holds(t, "the restore's refusal", fails(t, restored, "restore", file), "no space left")
 
 	d.free()
 	succeeds(t, restored, "restore", file)

@@ -19,7 +19,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	_ "github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite"
 
@@ -69,7 +68,7 @@ func cluster(t *testing.T) e2e.Settings {
 func (s site) shutDown() {
 	s.t.Helper()
 	s.node.Signal(syscall.SIGTERM)
-	equal(s.t, "the node's exit status", s.node.Wait(), 0)
+	e2e.Equal(s.t, "the node's exit status", s.node.Wait(), 0)
 }
 
 // add posts something new, and returns its path.
@@ -245,30 +244,6 @@ func (r *receiver) requests() []received {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.received)
-}
-
-func only[T any](t *testing.T, what string, items []T) T {
-	t.Helper()
-	if len(items) != 1 {
-		t.Fatalf("%s: got %d, want one: %+v", what, len(items), items)
-	}
-	return items[0]
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if difference := cmp.Diff(want, got); difference != "" {
-		t.Errorf("%s (-want +got):\n%s", what, difference)
-	}
-}
-
-func holds(t *testing.T, what, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%s should hold %q:\n%s", what, part, text)
-		}
-	}
 }
 
 func must(t *testing.T, err error) {

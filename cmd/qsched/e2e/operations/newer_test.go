@@ -32,12 +32,12 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 				commands = append(commands, []string{"backup", filepath.Join(t.TempDir(), "backup")})
 			}
 			for _, args := range commands {
-				holds(t, args[0]+"'s refusal", fails(t, settings, args...), "schema version 9000", "run a newer qsched")
+				e2e.Holds(t, args[0]+"'s refusal", fails(t, settings, args...), "schema version 9000", "run a newer qsched")
 			}
-			equal(t, "the database", everyValue(t, settings), rows)
+			e2e.Equal(t, "the database", everyValue(t, settings), rows)
 			after := digests(t, settings["DATA_DIR"])
 			for name, before := range files {
-				equal(t, name, after[name], before)
+				e2e.Equal(t, name, after[name], before)
 			}
 		})
 	}
@@ -47,14 +47,14 @@ func TestNewerResultIsRefused(t *testing.T) {
 	t.Parallel()
 	s := start(t, embedded(t))
 	execution := s.execute(largeOnDuckDB)
-	file := only(t, "results", glob(t, s.node.Settings["DATA_DIR"], "results", "*", "*", "*.qsr"))
+	file := e2e.Only(t, "results", glob(t, s.node.Settings["DATA_DIR"], "results", "*", "*", "*.qsr"))
 	newer := read(t, file)
 	newer[len(newer)-1]++
 	must(t, os.WriteFile(file, newer, 0o600))
 
 	refusal := s.Do(http.MethodGet, execution+"/result?format=csv", nil).Want(http.StatusServiceUnavailable)
-	holds(t, "the refusal", refusal.Text("detail"), "format version 2", "newer qsched")
-	equal(t, "the file", digest(read(t, file)), digest(newer))
+	e2e.Holds(t, "the refusal", refusal.Text("detail"), "format version 2", "newer qsched")
+	e2e.Equal(t, "the file", digest(read(t, file)), digest(newer))
 }
 
 func TestUnreadableDuckDBFileIsLeftAlone(t *testing.T) {
@@ -63,15 +63,15 @@ func TestUnreadableDuckDBFileIsLeftAlone(t *testing.T) {
 	s.execute("CREATE TABLE orders AS SELECT 7 AS id")
 	count := s.Create(object{"queryText": "SELECT count(*) FROM orders", "maxRetries": 0})
 	s.shutDown()
-	file := only(t, "databases", glob(t, s.node.Settings["DATA_DIR"], "duckdb", "*", "*.duckdb"))
+	file := e2e.Only(t, "databases", glob(t, s.node.Settings["DATA_DIR"], "duckdb", "*", "*.duckdb"))
 	good := read(t, file)
 
 	newer := withFormat(good, 9000)
 	s.node.Start()
 	for says, content := range map[string][]byte{"a newer qsched": newer, "damaged": good[:5000], "backup": []byte("name,total\n")} {
 		must(t, os.WriteFile(file, content, 0o600))
-		holds(t, "the error", s.Get(s.run(count, schedule.Failed)).Text("error.message"), "DuckDB database", says)
-		equal(t, "the file", digest(read(t, file)), digest(content))
+		e2e.Holds(t, "the error", s.Get(s.run(count, schedule.Failed)).Text("error.message"), "DuckDB database", says)
+		e2e.Equal(t, "the file", digest(read(t, file)), digest(content))
 	}
 	s.in("globex").execute("SELECT 1")
 	must(t, os.WriteFile(file, good, 0o600))

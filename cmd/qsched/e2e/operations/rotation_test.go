@@ -120,9 +120,9 @@ func (k *secrets) lastLink(t *testing.T) string {
 func (k *secrets) work(s site) {
 	t := s.t
 	t.Helper()
-	equal(t, "a repeated request's execution", s.With("Idempotency-Key", "once").Trigger(k.report), k.triggering)
+	e2e.Equal(t, "a repeated request's execution", s.With("Idempotency-Key", "once").Trigger(k.report), k.triggering)
 	before := s.Get(k.report).Text("webhooks")
-	equal(t, "the webhook, given again", s.edit(k.report, object{"webhooks": []object{{"url": k.hook.URL + "/token"}}}).Text("webhooks"), before)
+	e2e.Equal(t, "the webhook, given again", s.edit(k.report, object{"webhooks": []object{{"url": k.hook.URL + "/token"}}}).Text("webhooks"), before)
 
 	sent := len(k.hook.requests())
 	s.Post("/v1/deliveries/"+k.delivery+"/resend", nil).Want(http.StatusAccepted)
@@ -140,7 +140,7 @@ func (k *secrets) work(s site) {
 
 	s.run(k.workflowRun, schedule.Success)
 	for _, request := range k.api.requests() {
-		equal(t, "the step's header", request.header.Get("Authorization"), "Bearer the token of a step")
+		e2e.Equal(t, "the step's header", request.header.Get("Authorization"), "Bearer the token of a step")
 	}
 }
 
@@ -172,7 +172,7 @@ func TestClusterChangesItsKeysByARollingRestart(t *testing.T) {
 	oldNode := start(t, old)
 	k := oldNode.keepSecrets()
 	ticking := oldNode.Create(object{"dataSource": "warehouse", "intervalMs": 250, "catchUp": "ALL", "overlap": "QUEUE", "maxRetries": 0})
-	holds(t, "the refusal of a node with only the new keys", fails(t, fresh, "serve"), "QSCHED_PREVIOUS_SECRET_KEY", "rotate-keys")
+	e2e.Holds(t, "the refusal of a node with only the new keys", fails(t, fresh, "serve"), "QSCHED_PREVIOUS_SECRET_KEY", "rotate-keys")
 
 	// Half-way through the restart, each node can use what the other saves.
 	first := start(t, both)
@@ -185,22 +185,22 @@ func TestClusterChangesItsKeysByARollingRestart(t *testing.T) {
 	k.work(second)
 
 	k.sealed = everySealedText(t, old)
-	holds(t, "the output", succeeds(t, both, "rotate-keys"), "encrypted anew")
+	e2e.Holds(t, "the output", succeeds(t, both, "rotate-keys"), "encrypted anew")
 	first.edit(k.report, object{"description": "from a definition that the node had in memory"})
 	k.work(second)
 	k.areSealedAnew(t, old)
 	first.node.Anonymous(t).Get(k.link)
-	holds(t, "the refusal of a node with only the old keys", fails(t, old, "serve"), "QSCHED_SECRET_KEY differs")
+	e2e.Holds(t, "the refusal of a node with only the old keys", fails(t, old, "serve"), "QSCHED_SECRET_KEY differs")
 
 	first.shutDown()
 	last := start(t, fresh)
 	second.shutDown()
-	equal(t, "an old token's status", last.status("/v1/schedules"), http.StatusUnauthorized)
-	equal(t, "an old link's status", last.status(k.link), http.StatusForbidden)
+	e2e.Equal(t, "an old token's status", last.status("/v1/schedules"), http.StatusUnauthorized)
+	e2e.Equal(t, "an old link's status", last.status(k.link), http.StatusForbidden)
 	last = last.signedIn(fresh)
 	k.work(last)
 	last.awaitSuccesses(ticking, 1)
-	equal(t, "runs that failed or were skipped", last.Get(ticking+"/executions?status=FAILED").Text("items.#")+last.Get(ticking+"/executions?status=SKIPPED").Text("items.#"), "00")
+	e2e.Equal(t, "runs that failed or were skipped", last.Get(ticking+"/executions?status=FAILED").Text("items.#")+last.Get(ticking+"/executions?status=SKIPPED").Text("items.#"), "00")
 }
 
 func TestNodeThatMissedTheNewKeyStops(t *testing.T) {
@@ -209,7 +209,7 @@ func TestNodeThatMissedTheNewKeyStops(t *testing.T) {
 	forgotten := start(t, old)
 	succeeds(t, old.With(e2e.Settings{"SECRET_KEY": newSecretKey, "PREVIOUS_SECRET_KEY": e2e.Secret}), "rotate-keys")
 	testenv.Eventually(t, "the node to say why it stops", patience, func() bool { return strings.Contains(forgotten.node.Log(), "start it with the new one") })
-	equal(t, "its exit status", forgotten.node.Wait(), 1)
+	e2e.Equal(t, "its exit status", forgotten.node.Wait(), 1)
 }
 
 func TestGeneratedKeysAreReplaced(t *testing.T) {
@@ -217,7 +217,7 @@ func TestGeneratedKeysAreReplaced(t *testing.T) {
 	settings := e2e.Embedded(t).With(e2e.Settings{"JWT_SECRET": ""})
 	oldToken := start(t, settings).signedIn(settings)
 	node, k := oldToken.node, oldToken.keepSecrets()
-	holds(t, "the refusal beside a running node", fails(t, settings, "rotate-keys"), "stop")
+	e2e.Holds(t, "the refusal beside a running node", fails(t, settings, "rotate-keys"), "stop")
 
 	rotate := func(args ...string) site {
 		t.Helper()
@@ -239,14 +239,14 @@ func TestGeneratedKeysAreReplaced(t *testing.T) {
 	statuses := func() string { return fmt.Sprint(oldToken.status("/v1/schedules"), oldToken.status(k.link)) }
 
 	s := rotate()
-	equal(t, "an old token and link", statuses(), "200 200")
+	e2e.Equal(t, "an old token and link", statuses(), "200 200")
 	oldToken, k.link = s, k.lastLink(t)
 	s = rotate("--keep-previous", "1ms")
-	equal(t, "an old token and link, once their time is up", statuses(), "401 403")
+	e2e.Equal(t, "an old token and link, once their time is up", statuses(), "401 403")
 	oldToken, k.link = s, k.lastLink(t)
 	rotate("--keep-previous", "0")
-	equal(t, "an old token and link, after a leak", statuses(), "401 403")
-	equal(t, "files of previous keys", glob(t, settings["DATA_DIR"], "previous*"), nil)
+	e2e.Equal(t, "an old token and link, after a leak", statuses(), "401 403")
+	e2e.Equal(t, "files of previous keys", glob(t, settings["DATA_DIR"], "previous*"), nil)
 }
 
 func TestRotationThatWasCutShortLosesNothing(t *testing.T) {
@@ -281,9 +281,9 @@ func TestLostKeyCanBeGivenUp(t *testing.T) {
 	succeeds(t, settings, "rotate-keys", "--keep-previous", "0")
 
 	settings = settings.With(e2e.Settings{"SECRET_KEY": newSecretKey})
-	holds(t, "the refusal", fails(t, settings, "serve"), "--adopt-settings")
+	e2e.Holds(t, "the refusal", fails(t, settings, "serve"), "--adopt-settings")
 	s = start(t, settings.With(e2e.Settings{"ADOPT_SETTINGS": "true"}))
-	holds(t, "the error", s.Get(s.run(report, schedule.Failed)).Text("error.message"), "save it again")
+	e2e.Holds(t, "the error", s.Get(s.run(report, schedule.Failed)).Text("error.message"), "save it again")
 	s.shutDown()
-	holds(t, "the output", succeeds(t, settings, "rotate-keys"), "lost earlier: 1")
+	e2e.Holds(t, "the output", succeeds(t, settings, "rotate-keys"), "lost earlier: 1")
 }

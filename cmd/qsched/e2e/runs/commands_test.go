@@ -60,9 +60,9 @@ func TestDemoPrintsACurlLineThatWorks(t *testing.T) {
 		lines := toPaste.FindAllString(node.Log(), -1)[round]
 		testenv.Eventually(t, "curl to print the report", patience, func() bool { return report.MatchString(paste(lines)) })
 		list := regexp.MustCompile(`/v1/schedules/[^"]+`).ReplaceAllString(lines, "/v1/schedules")
-		equal(t, "schedules", strings.Count(paste(list), `"queryText"`), 3)
+		e2e.Equal(t, "schedules", strings.Count(paste(list), `"queryText"`), 3)
 		node.Signal(syscall.SIGINT)
-		equal(t, "exit status", node.Wait(), 0)
+		e2e.Equal(t, "exit status", node.Wait(), 0)
 	}
 	lacks(t, "the log", node.Log(), "level=ERROR", "level=WARN", "failed")
 }
@@ -82,7 +82,7 @@ func TestToken(t *testing.T) {
 	client := e2e.Start(t, settings).Anonymous(t).With("X-Tenant-ID", "acme")
 
 	editor := client.With("Authorization", beforeFirstStart)
-	equal(t, "the owner", editor.Get(editor.Create(nil)).Text("[tenantId,owner]"), `["acme","owner"]`)
+	e2e.Equal(t, "the owner", editor.Get(editor.Create(nil)).Text("[tenantId,owner]"), `["acme","owner"]`)
 	editor.Do(http.MethodGet, "/v1/admin/workers", nil).Want(http.StatusForbidden)
 	client.With("Authorization", token(settings, "--role", "OPERATOR")).Get("/v1/admin/workers")
 	client.With("Authorization", token(settings, "--role", "viewer")).Post("/v1/schedules", statement("SELECT 1")).Want(http.StatusForbidden)
@@ -91,13 +91,13 @@ func TestToken(t *testing.T) {
 	elsewhere := e2e.Settings{"DATA_DIR": t.TempDir()}
 	for _, isNew := range []bool{true, false} {
 		output, _ := qsched(t, elsewhere, "token", "--tenant", "acme", "--user", "owner")
-		equal(t, "a note that the secret is new", strings.Contains(output, "--data-dir"), isNew)
+		e2e.Equal(t, "a note that the secret is new", strings.Contains(output, "--data-dir"), isNew)
 	}
 
 	for args, mend := range map[string]string{"--user owner": "tenant", "--tenant acme --user owner --role king": "viewer"} {
 		output, ok := qsched(t, settings, strings.Fields("token "+args)...)
-		equal(t, args+" succeeds", ok, false)
-		holds(t, "the message", output, mend)
+		e2e.Equal(t, args+" succeeds", ok, false)
+		e2e.Holds(t, "the message", output, mend)
 	}
 }
 
@@ -108,11 +108,11 @@ func TestDataFolderIsPrivate(t *testing.T) {
 	for name, want := range map[string]fs.FileMode{".": 0o700, "jwt-secret": 0o600, "secret-key": 0o600} {
 		info, err := os.Stat(filepath.Join(dir, name))
 		must(t, err)
-		equal(t, "the mode of "+name, info.Mode().Perm(), want)
+		e2e.Equal(t, "the mode of "+name, info.Mode().Perm(), want)
 		if !info.IsDir() {
 			key, err := os.ReadFile(filepath.Join(dir, name))
 			must(t, err)
-			equal(t, name+" is long enough", len(key) > 32, true)
+			e2e.Equal(t, name+" is long enough", len(key) > 32, true)
 			lacks(t, "the log", node.Log(), strings.TrimSpace(string(key)))
 		}
 	}
@@ -122,11 +122,11 @@ func TestSecondProcessOnAFolderIsRefused(t *testing.T) {
 	t.Parallel()
 	settings := embedded(t)
 	s := start(t, settings)
-	holds(t, "the message", refusal(t, settings), "QSCHED_DATA_DIR", "another qsched", settings["DATA_DIR"])
+	e2e.Holds(t, "the message", refusal(t, settings), "QSCHED_DATA_DIR", "another qsched", settings["DATA_DIR"])
 	execution := s.succeed(statement("SELECT 1"))
 
 	s.node.Stop()
-	equal(t, "the result after a crash", start(t, settings).storedRows(execution), "[[1]]")
+	e2e.Equal(t, "the result after a crash", start(t, settings).storedRows(execution), "[[1]]")
 }
 
 func TestHealthAndReadiness(t *testing.T) {
@@ -136,12 +136,12 @@ func TestHealthAndReadiness(t *testing.T) {
 	status := func(path string) int { return s.node.Anonymous(t).Do(http.MethodGet, path, nil).Status }
 	probes := func() [2]int { return [2]int{status("/healthz"), status("/readyz")} }
 
-	equal(t, "/openapi.yaml", status("/openapi.yaml"), http.StatusOK)
-	equal(t, "/v1/schedules", status("/v1/schedules"), http.StatusUnauthorized)
+	e2e.Equal(t, "/openapi.yaml", status("/openapi.yaml"), http.StatusOK)
+	e2e.Equal(t, "/v1/schedules", status("/v1/schedules"), http.StatusUnauthorized)
 	redis.Stop()
-	equal(t, "without Redis", probes(), [2]int{http.StatusOK, http.StatusOK})
+	e2e.Equal(t, "without Redis", probes(), [2]int{http.StatusOK, http.StatusOK})
 	postgres.Stop()
-	equal(t, "without PostgreSQL", probes(), [2]int{http.StatusOK, http.StatusServiceUnavailable})
+	e2e.Equal(t, "without PostgreSQL", probes(), [2]int{http.StatusOK, http.StatusServiceUnavailable})
 	s.Do(http.MethodGet, "/v1/schedules", nil).Want(http.StatusServiceUnavailable)
 	postgres.Start()
 	testenv.Eventually(t, "readiness", patience, func() bool { return status("/readyz") == http.StatusOK })

@@ -20,14 +20,14 @@ func TestDuckDBQueryThatEatsMemoryFailsAlone(t *testing.T) {
 		"SELECT length(repeat('x', 2000000000 + range::INT)) FROM range(3)", // DuckDB's own limit misses this one
 	} {
 		execution := acme.run(acme.Create(e2e.Object{"queryText": greedy, "retryDelaySeconds": 0}), schedule.Failed)
-		equal(t, greedy, execution.Text("error.code"), schedule.CodeOutOfMemory)
+		e2e.Equal(t, greedy, execution.Text("error.code"), schedule.CodeOutOfMemory)
 		globex.run(steady, schedule.Success)
 	}
 
-	equal(t, "the tenant's table", acme.rows(statement("FROM kept")), "[[7]]")
+	e2e.Equal(t, "the tenant's table", acme.rows(statement("FROM kept")), "[[7]]")
 	globex.until(steady, "status", "COMPLETED")
 	history := globex.Get(steady + "/executions")
-	equal(t, "the other tenant's successes, failures and second attempts", history.Text("[successCount,failureCount,items.#.attempts.1]"), "[22,0,[]]")
+	e2e.Equal(t, "the other tenant's successes, failures and second attempts", history.Text("[successCount,failureCount,items.#.attempts.1]"), "[22,0,[]]")
 	acme.node.Anonymous(t).Do(http.MethodGet, "/readyz", nil).Want(http.StatusOK)
 }
 
@@ -36,5 +36,5 @@ func TestTenantsHaveTheirOwnDuckDB(t *testing.T) {
 	acme := start(t, embedded(t))
 	acme.succeed(statement("CREATE TABLE payroll AS SELECT 90000 AS salary"))
 	globex := acme.as("globex", "owner", schedule.Admin)
-	holds(t, "the error", globex.run(globex.Create(statement("FROM payroll")), schedule.Failed).Text("error.message"), "payroll", "does not exist")
+	e2e.Holds(t, "the error", globex.run(globex.Create(statement("FROM payroll")), schedule.Failed).Text("error.message"), "payroll", "does not exist")
 }

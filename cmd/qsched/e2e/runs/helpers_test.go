@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
 	"qsched/cmd/qsched/e2e"
@@ -127,30 +126,6 @@ func mailTo(messages []testenv.Message, recipient, words string) (picked []teste
 		}
 	}
 	return picked
-}
-
-func only[T any](t *testing.T, what string, items []T) T {
-	t.Helper()
-	if len(items) != 1 {
-		t.Fatalf("%s: got %d, want one: %+v", what, len(items), items)
-	}
-	return items[0]
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if difference := cmp.Diff(want, got); difference != "" {
-		t.Errorf("%s (-want +got):\n%s", what, difference)
-	}
-}
-
-func holds(t *testing.T, what, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%s should hold %q:\n%s", what, part, text)
-		}
-	}
 }
 
 func lacks(t *testing.T, what, text string, parts ...string) {

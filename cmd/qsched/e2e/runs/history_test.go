@@ -29,14 +29,14 @@ func TestHistoryGrowth(t *testing.T) {
 	s.addSource("warehouse", schedule.Postgres, testenv.Postgres(t))
 	path := s.Create(e2e.Object{"dataSource": "warehouse", "queryText": tooLargeToInline})
 	recent := pathOf(s.run(path, schedule.Success).Result)
-	recentFile := only(t, "files", resultFiles(t, settings))
+	recentFile := e2e.Only(t, "files", resultFiles(t, settings))
 	operator := s.as("acme", "root", schedule.Operator)
 	usage := func() int64 { return operator.Get("/v1/admin/tenants/acme").Get("usage.resultBytes").Int() }
 	recentBytes, id := usage(), uuid.MustParse(s.Get(path).Text("id"))
 
 	s.node.Stop()
 	addOldHistory(t, settings["DATABASE_URL"], filepath.Dir(filepath.Dir(recentFile)), id, executions)
-	equal(t, "files", len(resultFiles(t, settings)), 1+executions/oneFileIn)
+	e2e.Equal(t, "files", len(resultFiles(t, settings)), 1+executions/oneFileIn)
 	s.node.Start() // a node tidies as it starts
 	heartbeat, began := s.heartbeat(), time.Now()
 
@@ -52,9 +52,9 @@ func TestHistoryGrowth(t *testing.T) {
 	}
 	s.wantHeartbeats(heartbeat, began, schedule.Later(time.Now(), began.Add(time.Second)))
 
-	equal(t, "counters", s.Get(path+"/executions").Text("[executionCount,successCount]"), fmt.Sprintf("[%d,%[1]d]", executions+1))
-	equal(t, "files", resultFiles(t, settings), []string{recentFile})
-	equal(t, "bytes in use", usage(), recentBytes)
+	e2e.Equal(t, "counters", s.Get(path+"/executions").Text("[executionCount,successCount]"), fmt.Sprintf("[%d,%[1]d]", executions+1))
+	e2e.Equal(t, "files", resultFiles(t, settings), []string{recentFile})
+	e2e.Equal(t, "bytes in use", usage(), recentBytes)
 	s.Do(http.MethodGet, recent+"/result?limit=1", nil).Want(http.StatusOK)
 }
 

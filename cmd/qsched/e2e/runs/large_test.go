@@ -57,7 +57,7 @@ func (s site) download(execution, format string) *os.File {
 	response, err := http.DefaultClient.Do(request)
 	must(t, err)
 	defer response.Body.Close()
-	equal(t, "the download's status", response.StatusCode, http.StatusOK)
+	e2e.Equal(t, "the download's status", response.StatusCode, http.StatusOK)
 	file, err := os.Create(filepath.Join(t.TempDir(), "result"))
 	must(t, err)
 	t.Cleanup(func() { file.Close() })
@@ -97,7 +97,7 @@ func (s site) wantHeartbeats(path string, from, to time.Time) {
 	meanwhile := false
 	for page := s.Get(span); ; page = s.Get(span + "&cursor=" + page.Text("nextCursor")) {
 		for _, execution := range page.Get("items").Array() {
-			equal(t, "a heartbeat", execution.Get("status").Str, "SUCCESS")
+			e2e.Equal(t, "a heartbeat", execution.Get("status").Str, "SUCCESS")
 			lags = append(lags, execution.Get("startedAt").Time().Sub(execution.Get("scheduledAt").Time()))
 			meanwhile = meanwhile || execution.Get("finishedAt").Time().Before(to)
 		}
@@ -127,7 +127,7 @@ func TestLargeResult(t *testing.T) {
 	checkMemory("downloading")
 	s.wantHeartbeats(heartbeat, began, time.Now())
 
-	equal(t, "rows", eachRow(t, file, func(n int, line []byte) {
+	e2e.Equal(t, "rows", eachRow(t, file, func(n int, line []byte) {
 		number := strconv.Itoa(n)
 		if want := number + "," + strings.Repeat(fmt.Sprintf("%x", md5.Sum([]byte(number))), 6); string(line) != want {
 			t.Fatalf("row %d is %s", n, line)
@@ -150,6 +150,6 @@ func TestLineItemsInFlatMemory(t *testing.T) {
 	parquetFile := s.download(execution, "parquet")
 	checkMemory("downloading Parquet")
 
-	equal(t, "rows of CSV", eachRow(t, csvFile, func(int, []byte) {}), lineItems)
-	equal(t, "rows of Parquet", parquet.NewReader(parquetFile).NumRows(), lineItems)
+	e2e.Equal(t, "rows of CSV", eachRow(t, csvFile, func(int, []byte) {}), lineItems)
+	e2e.Equal(t, "rows of Parquet", parquet.NewReader(parquetFile).NumRows(), lineItems)
 }

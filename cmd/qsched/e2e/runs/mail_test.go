@@ -23,17 +23,17 @@ func TestAttachment(t *testing.T) {
 	path := s.Create(e2e.Object{"name": "Digests", "queryText": "SELECT md5(range::VARCHAR) AS digest FROM range(90000)", "attachResult": "CSV"})
 	execution := s.run(path, schedule.Success)
 	whole := s.Get(pathOf(execution.Result) + "/result?format=csv").Body
-	equal(t, "megabytes of CSV", len(whole)/1e6, 3)
+	e2e.Equal(t, "megabytes of CSV", len(whole)/1e6, 3)
 
-	message := only(t, "mails", box.WaitFor(t, 1))
-	equal(t, "attachments", len(message.Attachments), 0)
-	holds(t, "the mail", strings.Join(strings.Fields(message.Text), " "), "too large to attach", "1.0 MB")
+	message := e2e.Only(t, "mails", box.WaitFor(t, 1))
+	e2e.Equal(t, "attachments", len(message.Attachments), 0)
+	e2e.Holds(t, "the mail", strings.Join(strings.Fields(message.Text), " "), "too large to attach", "1.0 MB")
 	link := strings.TrimPrefix(regexp.MustCompile(`\S+signature=\S+`).FindString(message.Text), s.node.URL)
 	reader := s.node.Anonymous(t)
-	equal(t, "the link gives the result", bytes.Equal(reader.Get(link).Body, whole), true)
+	e2e.Equal(t, "the link gives the result", bytes.Equal(reader.Get(link).Body, whole), true)
 	scanned := link + "&utm_source=mail&seen=a;b"
-	equal(t, "so does a scanner's form of it", bytes.Equal(reader.Get(scanned).Body, whole), true)
-	equal(t, "HEAD", reader.Do(http.MethodHead, scanned, nil).Want(http.StatusOK).Header.Get("X-Execution-ID"), execution.Text("id"))
+	e2e.Equal(t, "so does a scanner's form of it", bytes.Equal(reader.Get(scanned).Body, whole), true)
+	e2e.Equal(t, "HEAD", reader.Do(http.MethodHead, scanned, nil).Want(http.StatusOK).Header.Get("X-Execution-ID"), execution.Text("id"))
 	reader.Do(http.MethodHead, strings.Replace(link, "signature=", "signature=1", 1), nil).Want(http.StatusForbidden)
 
 	for _, part := range []string{"signature=", "expires=", "tenant="} {
@@ -61,13 +61,13 @@ func TestOnlyReadersGetTheResult(t *testing.T) {
 	s.allDelivered(path)
 
 	messages := box.Messages(t)
-	report := only(t, "mails to the reader", mailTo(messages, "cfo@example.com", ""))
-	_, values := readers["xlsx"](t, only(t, "attachments", report.Attachments).Content)
-	equal(t, "the attachment", values, []string{"ninety thousand"})
-	only(t, "mails of failure", mailTo(messages, "oncall@example.com", "failed"))
-	recovered := only(t, "mails of recovery", mailTo(messages, "oncall@example.com", "recovered"))
+	report := e2e.Only(t, "mails to the reader", mailTo(messages, "cfo@example.com", ""))
+	_, values := readers["xlsx"](t, e2e.Only(t, "attachments", report.Attachments).Content)
+	e2e.Equal(t, "the attachment", values, []string{"ninety thousand"})
+	e2e.Only(t, "mails of failure", mailTo(messages, "oncall@example.com", "failed"))
+	recovered := e2e.Only(t, "mails of recovery", mailTo(messages, "oncall@example.com", "recovered"))
 	lacks(t, "the mail of recovery", recovered.Text+recovered.HTML, "ninety thousand", "signature=")
-	equal(t, "its attachments", len(recovered.Attachments), 0)
+	e2e.Equal(t, "its attachments", len(recovered.Attachments), 0)
 }
 
 func TestAlertStartsAndClears(t *testing.T) {
@@ -84,11 +84,11 @@ func TestAlertStartsAndClears(t *testing.T) {
 	}{{"0.050", "OK", 0}, {"0.064", "TRIGGERED", 1}, {"0.070", "TRIGGERED", 1}, {"0.012", "OK", 2}, {"0.011", "OK", 2}} {
 		s.succeed(statement("CREATE OR REPLACE TABLE refunds AS SELECT " + step.rate + " AS rate"))
 		s.delivered(pathOf(s.run(path, schedule.Success).Result))
-		equal(t, "the state at "+step.rate, s.Get(path).Text("alertState"), step.state)
-		equal(t, "mails by "+step.rate, len(box.Messages(t)), step.mails)
+		e2e.Equal(t, "the state at "+step.rate, s.Get(path).Text("alertState"), step.state)
+		e2e.Equal(t, "mails by "+step.rate, len(box.Messages(t)), step.mails)
 	}
-	holds(t, "the alert", only(t, "alerts", mailTo(box.Messages(t), "risk@example.com", "Refunds alert: rate > 0.05")).Text, "0.064")
-	holds(t, "the all-clear", only(t, "all-clears", mailTo(box.Messages(t), "risk@example.com", "alert cleared")).Text, "0.012")
+	e2e.Holds(t, "the alert", e2e.Only(t, "alerts", mailTo(box.Messages(t), "risk@example.com", "Refunds alert: rate > 0.05")).Text, "0.064")
+	e2e.Holds(t, "the all-clear", e2e.Only(t, "all-clears", mailTo(box.Messages(t), "risk@example.com", "alert cleared")).Text, "0.012")
 }
 
 func TestAllowedMailDomains(t *testing.T) {
@@ -100,14 +100,14 @@ func TestAllowedMailDomains(t *testing.T) {
 
 	for field, address := range map[string]string{"notificationEmails": "out@example.org", "failureEmails": "out@sub.example.com"} {
 		refused := s.Post("/v1/schedules", e2e.Object{"name": "Leak", "queryText": "SELECT 1", "intervalSeconds": 3600, field: address})
-		equal(t, "the bad field", refused.Want(http.StatusUnprocessableEntity).Text("errors.0.field"), field)
+		e2e.Equal(t, "the bad field", refused.Want(http.StatusUnprocessableEntity).Text("errors.0.field"), field)
 	}
 	s.Create(e2e.Object{"notificationEmails": "In@EXAMPLE.com"})
 	s.as("globex", "analyst", schedule.Editor).Create(e2e.Object{"notificationEmails": "out@example.org"})
 
 	deliveries := s.delivered(pathOf(s.run(older, schedule.Success).Result))
-	equal(t, "deliveries", deliveries.Text("items.#.[recipient,status]"), `[["in@example.com","SENT"],["out@example.org","FAILED"]]`)
-	equal(t, "recipients", only(t, "mails", box.Messages(t)).To, []string{"in@example.com"})
+	e2e.Equal(t, "deliveries", deliveries.Text("items.#.[recipient,status]"), `[["in@example.com","SENT"],["out@example.org","FAILED"]]`)
+	e2e.Equal(t, "recipients", e2e.Only(t, "mails", box.Messages(t)).To, []string{"in@example.com"})
 }
 
 func TestOneRecipientRefusedAndOneDeferred(t *testing.T) {
@@ -123,13 +123,13 @@ func TestOneRecipientRefusedAndOneDeferred(t *testing.T) {
 	s.until(execution+"/deliveries", "items.#(attempts>0)#.status", `["SENT","FAILED","SENT","PENDING","SENT"]`)
 	relent()
 	deliveries := s.delivered(execution)
-	equal(t, "deliveries", deliveries.Text("items.#.status"), `["SENT","FAILED","SENT","SENT","SENT"]`)
-	equal(t, "attempts at the refused one", deliveries.Text("items.1.attempts"), "1")
+	e2e.Equal(t, "deliveries", deliveries.Text("items.#.status"), `["SENT","FAILED","SENT","SENT","SENT"]`)
+	e2e.Equal(t, "attempts at the refused one", deliveries.Text("items.1.attempts"), "1")
 	var reached []string
 	for _, recipient := range recipients {
 		reached = append(reached, fmt.Sprint(len(mailTo(box.Messages(t), recipient, "succeeded"))))
 	}
-	equal(t, "messages to each", strings.Join(reached, " "), "1 0 1 1 1")
+	e2e.Equal(t, "messages to each", strings.Join(reached, " "), "1 0 1 1 1")
 	s.Await(execution, schedule.Success)
 }
 

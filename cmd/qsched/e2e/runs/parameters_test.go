@@ -17,7 +17,7 @@ import (
 // wantInstant compares an engine's spelling of a time, in a zone that is 5 h 45 min ahead of UTC all year.
 func wantInstant(t *testing.T, what string, got gjson.Result, want time.Time) {
 	t.Helper()
-	holds(t, what, got.String(), want.In(time.FixedZone("", 345*60)).Format("2006-01-02 15:04:05.999999"))
+	e2e.Holds(t, what, got.String(), want.In(time.FixedZone("", 345*60)).Format("2006-01-02 15:04:05.999999"))
 }
 
 var inKathmandu = e2e.Object{"timezone": "Asia/Kathmandu"}
@@ -36,8 +36,8 @@ func TestTypedParameters(t *testing.T) {
 				"moment":  e2e.Object{"type": "TIMESTAMP", "value": "2024-02-29T23:30:00.123456Z"},
 			}}))).Get("0")
 
-		equal(t, "the text", row.Get("0").Str, text)
-		equal(t, "the rest", row.Get("[1,2,3,4,5,6,7]").Raw,
+		e2e.Equal(t, "the text", row.Get("0").Str, text)
+		e2e.Equal(t, "the rest", row.Get("[1,2,3,4,5,6,7]").Raw,
 			`[9223372036854775806,"12345678901234567890.10",0.25,"on","2024-02-29","2024-02-29","{{ not a name }} ?"]`)
 		wantInstant(t, "the timestamp", row.Get("8"), time.Date(2024, 2, 29, 23, 30, 0, 123456000, time.UTC))
 	})
@@ -52,12 +52,12 @@ func TestSlotValues(t *testing.T) {
 		e.until(path, "status", "COMPLETED")
 		executions := e.Get(path + "/executions").Get("items").Array()
 		second, first := executions[0], executions[1]
-		equal(t, "the first tick and last success", gjson.Get(e.storedRows(pathOf(first)), "0.[0,5]").Raw, "[1,null]")
+		e2e.Equal(t, "the first tick and last success", gjson.Get(e.storedRows(pathOf(first)), "0.[0,5]").Raw, "[1,null]")
 
 		row, slot := gjson.Get(e.storedRows(pathOf(second)), "0"), second.Get("scheduledAt").Time()
-		equal(t, "tick, id and executed_time", row.Get("[0,1,6]").Raw, `[2,`+second.Get("id").Raw+`,"not early"]`)
+		e2e.Equal(t, "tick, id and executed_time", row.Get("[0,1,6]").Raw, `[2,`+second.Get("id").Raw+`,"not early"]`)
 		wantInstant(t, "scheduled_time", row.Get("2"), slot)
-		equal(t, "scheduled_date", row.Get("3").Str, row.Get("2").Str[:len(time.DateOnly)])
+		e2e.Equal(t, "scheduled_date", row.Get("3").Str, row.Get("2").Str[:len(time.DateOnly)])
 		wantInstant(t, "previous_scheduled_time", row.Get("4"), slot.Add(-time.Second))
 		wantInstant(t, "last_success_time", row.Get("5"), first.Get("scheduledAt").Time())
 	})
@@ -67,7 +67,7 @@ func TestSlotValues(t *testing.T) {
 func (s site) backfill(path, from, to string, slots int) {
 	s.t.Helper()
 	started := s.Post(path+"/backfill", e2e.Object{"from": from, "to": to}).Want(http.StatusAccepted)
-	equal(s.t, "slots from "+from, started.Get("count").Int(), int64(slots))
+	e2e.Equal(s.t, "slots from "+from, started.Get("count").Int(), int64(slots))
 	s.until("/v1/backfills/"+started.Text("id"), "succeeded", fmt.Sprint(slots))
 }
 
@@ -80,14 +80,14 @@ func TestBackfillComputesEachDay(t *testing.T) {
 		path := e.Create(e.query(
 			fmt.Sprintf("INSERT INTO %s SELECT {{scheduled_date}}, sum(amount) FROM %s WHERE placed = {{scheduled_date}}", totals, orders),
 			inKathmandu, e2e.Object{"cronExpression": "0 1 * * *", "paused": true}))
-		equal(t, "the defaults of a daily load", e.Get(path).Text("[catchUp,overlap]"), `["ALL","QUEUE"]`)
+		e2e.Equal(t, "the defaults of a daily load", e.Get(path).Text("[catchUp,overlap]"), `["ALL","QUEUE"]`)
 
 		e.backfill(path, "2024-02-28", "2024-02-29", 2)
 		e.backfill(path, "2024-02-28", "2024-03-01", 1)
-		equal(t, "totals", e.rows(e.query("SELECT * FROM "+totals+" ORDER BY 1")), `[["2024-02-28",20],["2024-02-29",700],["2024-03-01",5000]]`)
+		e2e.Equal(t, "totals", e.rows(e.query("SELECT * FROM "+totals+" ORDER BY 1")), `[["2024-02-28",20],["2024-02-29",700],["2024-03-01",5000]]`)
 		e.allDelivered(path)
 		messages := e.mail.WaitFor(t, 2)
-		equal(t, "mails, and summaries among them", [2]int{len(messages), len(mailTo(messages, "owner@example.com", "backfill ended"))}, [2]int{2, 2})
+		e2e.Equal(t, "mails, and summaries among them", [2]int{len(messages), len(mailTo(messages, "owner@example.com", "backfill ended"))}, [2]int{2, 2})
 	})
 }
 
@@ -107,18 +107,18 @@ func TestLateRetry(t *testing.T) {
 	})
 
 	s.backfill(path, "2025-01-31", "2025-01-31", 1)
-	execution := only(t, "executions", s.Get(path+"/executions").Get("items").Array())
+	execution := e2e.Only(t, "executions", s.Get(path+"/executions").Get("items").Array())
 	attempts := execution.Get("attempts").Array()
-	equal(t, "attempts", len(attempts), 3)
+	e2e.Equal(t, "attempts", len(attempts), 3)
 	for i, next := range attempts[1:] {
-		holds(t, "the error", attempts[i].Get("error.message").Str, "asked for 2025-01-31")
+		e2e.Holds(t, "the error", attempts[i].Get("error.message").Str, "asked for 2025-01-31")
 		if waited := next.Get("startedAt").Time().Sub(attempts[i].Get("finishedAt").Time()); waited < time.Second<<i {
 			t.Errorf("retry %d came after only %v", i+1, waited)
 		}
 	}
-	equal(t, "the last attempt", s.storedRows(pathOf(execution)), `[["2025-01-31"]]`)
+	e2e.Equal(t, "the last attempt", s.storedRows(pathOf(execution)), `[["2025-01-31"]]`)
 
 	again := s.Post(pathOf(execution)+"/retry", nil).Want(http.StatusAccepted)
 	s.Await(pathOf(again.Result), schedule.Success)
-	equal(t, "a retry by hand", s.storedRows(pathOf(again.Result)), `[["2025-01-31"]]`)
+	e2e.Equal(t, "a retry by hand", s.storedRows(pathOf(again.Result)), `[["2025-01-31"]]`)
 }

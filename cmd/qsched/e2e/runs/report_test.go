@@ -32,17 +32,17 @@ func TestDailyRevenueReport(t *testing.T) {
 
 	created := s.With("X-User-ID", user).Post("/v1/schedules", dailyRevenueReport).Want(http.StatusCreated)
 	for field, value := range request.Map() {
-		equal(t, field, created.Text(field), value.String())
+		e2e.Equal(t, field, created.Text(field), value.String())
 	}
-	equal(t, "tenant, owner and status", created.Text("[tenantId,owner,status]"), `["`+tenant+`","`+user+`","ACTIVE"]`)
+	e2e.Equal(t, "tenant, owner and status", created.Text("[tenantId,owner,status]"), `["`+tenant+`","`+user+`","ACTIVE"]`)
 	newYork, err := time.LoadLocation("America/New_York")
 	must(t, err)
-	equal(t, "the next run", created.Get("nextScheduledAt").Time().In(newYork).Format(time.TimeOnly), "06:00:00")
+	e2e.Equal(t, "the next run", created.Get("nextScheduledAt").Time().In(newYork).Format(time.TimeOnly), "06:00:00")
 	path := "/v1/schedules/" + created.Text("id")
 
-	equal(t, "the list", s.Get("/v1/schedules").Text("items.#.name"), `["Daily Revenue Report"]`)
-	equal(t, "once paused", s.Post(path+"/pause", nil).Want(http.StatusOK).Text("[status,nextScheduledAt]"), `["PAUSED",null]`)
-	equal(t, "once resumed", s.Post(path+"/resume", nil).Want(http.StatusOK).Text("status"), "ACTIVE")
+	e2e.Equal(t, "the list", s.Get("/v1/schedules").Text("items.#.name"), `["Daily Revenue Report"]`)
+	e2e.Equal(t, "once paused", s.Post(path+"/pause", nil).Want(http.StatusOK).Text("[status,nextScheduledAt]"), `["PAUSED",null]`)
+	e2e.Equal(t, "once resumed", s.Post(path+"/resume", nil).Want(http.StatusOK).Text("status"), "ACTIVE")
 
 	ask := func() []string {
 		return slices.Sorted(slices.Values(askTrino(t, newYork.String(), request.Get("queryText").String())))
@@ -50,18 +50,18 @@ func TestDailyRevenueReport(t *testing.T) {
 	before := ask()
 	execution := s.run(path, schedule.Success)
 	result := s.Get(pathOf(execution.Result) + "/result")
-	equal(t, "columns", result.Text("columns.#.name"), `["region","total"]`)
+	e2e.Equal(t, "columns", result.Text("columns.#.name"), `["region","total"]`)
 	// Midnight may pass in New York meanwhile.
 	if rows := slices.Sorted(slices.Values(spellings(result.Get("rows")))); len(rows) == 0 || !slices.Equal(rows, before) && !slices.Equal(rows, ask()) {
 		t.Errorf("the result is %s, and Trino says %s", rows, before)
 	}
-	equal(t, "who Trino ran it as", trinoQuery(t, execution, "user"), `["`+user+"@"+tenant+`"]`)
+	e2e.Equal(t, "who Trino ran it as", trinoQuery(t, execution, "user"), `["`+user+"@"+tenant+`"]`)
 
 	history := s.Get(path + "/executions")
-	equal(t, "statistics", history.Text("[scheduleName,executionCount,successCount,failureCount,consecutiveFailures,lastExecutionStatus]"),
+	e2e.Equal(t, "statistics", history.Text("[scheduleName,executionCount,successCount,failureCount,consecutiveFailures,lastExecutionStatus]"),
 		`["Daily Revenue Report",1,1,0,0,"SUCCESS"]`)
-	equal(t, "the last execution", history.Text("lastExecutionId"), execution.Text("id"))
-	equal(t, "triggers", history.Text("items.#.trigger"), `["MANUAL"]`)
+	e2e.Equal(t, "the last execution", history.Text("lastExecutionId"), execution.Text("id"))
+	e2e.Equal(t, "triggers", history.Text("items.#.trigger"), `["MANUAL"]`)
 
 	s.Do(http.MethodDelete, path, nil).Want(http.StatusNoContent)
 	s.Do(http.MethodGet, path, nil).Want(http.StatusNotFound)
@@ -99,11 +99,11 @@ func TestScheduleFiresFromTheRedisTimer(t *testing.T) {
 	}))
 
 	s.until(path, "status", "COMPLETED")
-	execution := only(t, "executions", s.Get(path+"/executions").Get("items").Array())
-	equal(t, "the execution", execution.Get("[trigger,status]").Raw, `["SCHEDULE","SUCCESS"]`)
-	equal(t, "its slot", execution.Get("scheduledAt").Time(), slot)
-	equal(t, "it started early", execution.Get("startedAt").Time().Before(slot), false)
-	equal(t, "its rows", s.storedRows(pathOf(execution)), "[[25]]")
+	execution := e2e.Only(t, "executions", s.Get(path+"/executions").Get("items").Array())
+	e2e.Equal(t, "the execution", execution.Get("[trigger,status]").Raw, `["SCHEDULE","SUCCESS"]`)
+	e2e.Equal(t, "its slot", execution.Get("scheduledAt").Time(), slot)
+	e2e.Equal(t, "it started early", execution.Get("startedAt").Time().Before(slot), false)
+	e2e.Equal(t, "its rows", s.storedRows(pathOf(execution)), "[[25]]")
 }
 
 // watchTimer returns a test of whether any sorted set has a member for the schedule.
@@ -133,21 +133,21 @@ func TestFailingScheduleRetriesMailsAndIsDisabled(t *testing.T) {
 		"queryText": "SELECT date_add('day', 9223372036854775807, current_date)",
 	})
 
-	holds(t, "the reason", s.until(path, "status", "DISABLED").Text("statusReason"), "5")
+	e2e.Holds(t, "the reason", s.until(path, "status", "DISABLED").Text("statusReason"), "5")
 	history := s.Get(path + "/executions?status=FAILED")
-	equal(t, "attempts of each run", history.Text("items.#.attempts.#"), "[3,3,3,3,3]")
-	equal(t, "statistics", history.Text("[executionCount,failureCount,consecutiveFailures,nextScheduledAt]"), "[5,5,5,null]")
+	e2e.Equal(t, "attempts of each run", history.Text("items.#.attempts.#"), "[3,3,3,3,3]")
+	e2e.Equal(t, "statistics", history.Text("[executionCount,failureCount,consecutiveFailures,nextScheduledAt]"), "[5,5,5,null]")
 	s.allDelivered(path)
-	equal(t, "mails of failure", len(mailTo(box.Messages(t), team, "Forecast failed")), 5)
-	disabled := only(t, "mails of the disabling", mailTo(box.Messages(t), team, "disabled"))
-	holds(t, "the text", disabled.Text, "integer overflow", s.node.URL+strings.TrimPrefix(path, "/v1"))
-	holds(t, "the HTML", disabled.HTML, "integer overflow")
+	e2e.Equal(t, "mails of failure", len(mailTo(box.Messages(t), team, "Forecast failed")), 5)
+	disabled := e2e.Only(t, "mails of the disabling", mailTo(box.Messages(t), team, "disabled"))
+	e2e.Holds(t, "the text", disabled.Text, "integer overflow", s.node.URL+strings.TrimPrefix(path, "/v1"))
+	e2e.Holds(t, "the HTML", disabled.HTML, "integer overflow")
 
 	s.edit(path, e2e.Object{"queryText": "SELECT 1", "maxRuns": s.Get(path+"/executions").Get("executionCount").Int() + 2})
 	s.Post(path+"/enable", nil).Want(http.StatusOK)
 	s.until(path, "status", "COMPLETED")
 	s.allDelivered(path)
-	equal(t, "statistics", s.Get(path+"/executions").Text("[successCount,failureCount,consecutiveFailures]"), "[2,5,0]")
-	only(t, "mails of recovery", mailTo(box.Messages(t), team, "Forecast recovered"))
-	equal(t, "mails in all", len(box.Messages(t)), 6)
+	e2e.Equal(t, "statistics", s.Get(path+"/executions").Text("[successCount,failureCount,consecutiveFailures]"), "[2,5,0]")
+	e2e.Only(t, "mails of recovery", mailTo(box.Messages(t), team, "Forecast recovered"))
+	e2e.Equal(t, "mails in all", len(box.Messages(t)), 6)
 }

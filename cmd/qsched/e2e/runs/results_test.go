@@ -34,7 +34,7 @@ var readers = map[string]func(t *testing.T, file []byte) (names, values []string
 	"csv": func(t *testing.T, file []byte) (names, values []string) {
 		records, err := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(file, []byte("\uFEFF")))).ReadAll()
 		must(t, err)
-		return records[0], only(t, "rows", records[1:])
+		return records[0], e2e.Only(t, "rows", records[1:])
 	},
 	"xlsx": func(t *testing.T, file []byte) (names, values []string) {
 		book, err := excelize.OpenReader(bytes.NewReader(file))
@@ -42,7 +42,7 @@ var readers = map[string]func(t *testing.T, file []byte) (names, values []string
 		defer book.Close()
 		records, err := book.GetRows(book.GetSheetName(0)) // as a spreadsheet shows them, so long numbers would be rounded
 		must(t, err)
-		return records[0], only(t, "rows", records[1:])
+		return records[0], e2e.Only(t, "rows", records[1:])
 	},
 	"parquet": readParquet,
 }
@@ -72,20 +72,20 @@ func (e engine) wantEverywhere(query string, want ...string) (execution string, 
 	for format, read := range readers {
 		var values []string
 		names[format], values = read(t, e.Get(execution+"/result?format="+format).Body)
-		equal(t, format, values, want)
+		e2e.Equal(t, format, values, want)
 	}
-	message := only(t, "mails", e.mail.WaitFor(t, 1))
-	holds(t, "the mail's text", message.Text, want...)
-	holds(t, "the mail's HTML", message.HTML, want...)
-	_, attached := readers["csv"](t, only(t, "attachments", message.Attachments).Content)
-	equal(t, "the attachment", attached, want)
+	message := e2e.Only(t, "mails", e.mail.WaitFor(t, 1))
+	e2e.Holds(t, "the mail's text", message.Text, want...)
+	e2e.Holds(t, "the mail's HTML", message.HTML, want...)
+	_, attached := readers["csv"](t, e2e.Only(t, "attachments", message.Attachments).Content)
+	e2e.Equal(t, "the attachment", attached, want)
 	return execution, names
 }
 
 func TestBigIntegers(t *testing.T) {
 	forEachEngine(t, func(t *testing.T, e engine) {
 		execution, _ := e.wantEverywhere("SELECT 9223372036854775807, -9007199254740995", "9223372036854775807", "-9007199254740995")
-		equal(t, "they are JSON numbers", e.storedRows(execution), "[[9223372036854775807,-9007199254740995]]")
+		e2e.Equal(t, "they are JSON numbers", e.storedRows(execution), "[[9223372036854775807,-9007199254740995]]")
 	})
 }
 
@@ -97,7 +97,7 @@ func TestDecimals(t *testing.T) {
 			literal = "CAST('" + digits + "' AS DECIMAL(30, 10))"
 		}
 		execution, _ := e.wantEverywhere("SELECT "+literal+" AS amount", digits)
-		equal(t, "it is a JSON string", e.storedRows(execution), `[["`+digits+`"]]`)
+		e2e.Equal(t, "it is a JSON string", e.storedRows(execution), `[["`+digits+`"]]`)
 	})
 }
 
@@ -105,7 +105,7 @@ func TestSameNameTwice(t *testing.T) {
 	forEachEngine(t, func(t *testing.T, e engine) {
 		_, names := e.wantEverywhere("SELECT 10 AS id, 20 AS id, 30 AS id_2", "10", "20", "30")
 		kept, madeUp := []string{"id", "id", "id_2"}, []string{"id", "id_3", "id_2"}
-		equal(t, "names", names, map[string][]string{"json": kept, "csv": kept, "xlsx": kept, "ndjson": madeUp, "parquet": madeUp})
+		e2e.Equal(t, "names", names, map[string][]string{"json": kept, "csv": kept, "xlsx": kept, "ndjson": madeUp, "parquet": madeUp})
 	})
 }
 
@@ -113,14 +113,14 @@ func TestNoRowsAndNoColumns(t *testing.T) {
 	forEachEngine(t, func(t *testing.T, e engine) {
 		table, attached := e.newTable("n INTEGER"), e2e.Object{"attachResult": "XLSX"}
 		empty := e.succeed(e.query("SELECT n FROM "+table, attached))
-		equal(t, "an empty result", e.Get(empty+"/result").Text("[columns.#.name,rows,rowCount]"), `[["n"],[],0]`)
-		equal(t, "as CSV", string(e.Get(empty+"/result?format=csv&raw=true").Body), "n\r\n")
+		e2e.Equal(t, "an empty result", e.Get(empty+"/result").Text("[columns.#.name,rows,rowCount]"), `[["n"],[],0]`)
+		e2e.Equal(t, "as CSV", string(e.Get(empty+"/result?format=csv&raw=true").Body), "n\r\n")
 
 		for _, execution := range []string{empty, e.succeed(e.query("INSERT INTO "+table+" VALUES (1)", attached))} {
 			for format := range readers {
 				e.Get(execution + "/result?format=" + format)
 			}
-			equal(t, "deliveries", e.delivered(execution).Text("items.#.status"), `["SENT"]`)
+			e2e.Equal(t, "deliveries", e.delivered(execution).Text("items.#.status"), `["SENT"]`)
 		}
 	})
 }
@@ -130,11 +130,11 @@ func TestTextStaysText(t *testing.T) {
 	s, box := startWithMail(t, embedded(t))
 	execution := s.succeed(e2e.Object{"queryText": "SELECT '=1+1' AS formula, -5 AS number, '<b>bold</b>' AS markup", "attachResult": "CSV"})
 	const safe = "\uFEFFformula,number,markup\r\n'=1+1,-5,<b>bold</b>\r\n"
-	equal(t, "CSV", string(s.Get(execution+"/result?format=csv").Body), safe)
-	equal(t, "raw CSV", string(s.Get(execution+"/result?format=csv&raw=true").Body), "formula,number,markup\r\n=1+1,-5,<b>bold</b>\r\n")
+	e2e.Equal(t, "CSV", string(s.Get(execution+"/result?format=csv").Body), safe)
+	e2e.Equal(t, "raw CSV", string(s.Get(execution+"/result?format=csv&raw=true").Body), "formula,number,markup\r\n=1+1,-5,<b>bold</b>\r\n")
 	message := box.WaitFor(t, 1)[0]
-	equal(t, "the attachment", string(only(t, "attachments", message.Attachments).Content), safe)
-	holds(t, "the mail's HTML", message.HTML, "&lt;b&gt;bold")
+	e2e.Equal(t, "the attachment", string(e2e.Only(t, "attachments", message.Attachments).Content), safe)
+	e2e.Holds(t, "the mail's HTML", message.HTML, "&lt;b&gt;bold")
 }
 
 func TestGuessingIDs(t *testing.T) {
@@ -156,7 +156,7 @@ func TestGuessingIDs(t *testing.T) {
 		ask := func(id string) string {
 			return strings.ReplaceAll(globex.Do(method, strings.Replace(route, "ID", id, 1), nil).Want(http.StatusNotFound).Raw, id, "ID")
 		}
-		equal(t, call, ask(ids[strings.Split(route, "/")[2]]), ask(schedule.NewID().String()))
+		e2e.Equal(t, call, ask(ids[strings.Split(route, "/")[2]]), ask(schedule.NewID().String()))
 	}
-	equal(t, "executions listed", globex.Get("/v1/executions?scheduleId="+ids["schedules"]).Text("items.#"), "0")
+	e2e.Equal(t, "executions listed", globex.Get("/v1/executions?scheduleId="+ids["schedules"]).Text("items.#"), "0")
 }

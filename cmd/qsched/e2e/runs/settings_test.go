@@ -50,7 +50,7 @@ func TestBadSettingIsNamed(t *testing.T) {
 		t.Run(variable, func(t *testing.T) {
 			for _, value := range values {
 				message := refusal(t, embedded(t).With(e2e.Settings{variable: value}))
-				holds(t, "the message", message, "QSCHED_"+variable)
+				e2e.Holds(t, "the message", message, "QSCHED_"+variable)
 				lacks(t, "the message", message, credential)
 			}
 		})
@@ -59,8 +59,8 @@ func TestBadSettingIsNamed(t *testing.T) {
 
 func TestBadSettingsAreListedTogether(t *testing.T) {
 	t.Parallel()
-	holds(t, "the message", refusal(t, e2e.Settings{"WORKERS": "many", "LEASE": "soon"}), "QSCHED_WORKERS", "QSCHED_LEASE")
-	holds(t, "the message", refusal(t, e2e.Settings{"DATABASE_URL": testenv.Postgres(t)}),
+	e2e.Holds(t, "the message", refusal(t, e2e.Settings{"WORKERS": "many", "LEASE": "soon"}), "QSCHED_WORKERS", "QSCHED_LEASE")
+	e2e.Holds(t, "the message", refusal(t, e2e.Settings{"DATABASE_URL": testenv.Postgres(t)}),
 		"QSCHED_JWT_SECRET", "QSCHED_SECRET_KEY", "QSCHED_RESULTS_URL", "QSCHED_SMTP_URL")
 }
 
@@ -71,7 +71,7 @@ func TestBadDatabasePasswordIsNotShown(t *testing.T) {
 	database.User = url.UserPassword("owner", credential)
 	for _, address := range []string{database.String(), "postgres://owner:%zz/" + credential + "@" + database.Host, database.String() + "&connect_timeout=soon"} {
 		message := refusal(t, settings.With(e2e.Settings{"DATABASE_URL": address}))
-		holds(t, "the message", message, "QSCHED_DATABASE_URL")
+		e2e.Holds(t, "the message", message, "QSCHED_DATABASE_URL")
 		lacks(t, "the message", message, credential)
 	}
 }
@@ -79,7 +79,7 @@ func TestBadDatabasePasswordIsNotShown(t *testing.T) {
 func TestMisspeltSettingIsPointedOut(t *testing.T) {
 	t.Parallel()
 	node := e2e.Start(t, e2e.Embedded(t).With(e2e.Settings{"SECRET_KY": credential}))
-	holds(t, "the log", node.Log(), "QSCHED_SECRET_KY", "QSCHED_SECRET_KEY")
+	e2e.Holds(t, "the log", node.Log(), "QSCHED_SECRET_KY", "QSCHED_SECRET_KEY")
 	lacks(t, "the log", node.Log(), credential)
 }
 
@@ -90,7 +90,7 @@ func TestNodeThatDiffersFromTheClusterDoesNotStart(t *testing.T) {
 	const otherKey = "another key that is long enough: " + credential
 	for variable, value := range map[string]string{"JWT_SECRET": otherKey, "SECRET_KEY": otherKey, "RESULTS_URL": "file://" + t.TempDir()} {
 		message := refusal(t, settings.With(e2e.Settings{variable: value}))
-		holds(t, "the message", message, "QSCHED_"+variable, "differs")
+		e2e.Holds(t, "the message", message, "QSCHED_"+variable, "differs")
 		lacks(t, "the message", message, credential, e2e.Secret)
 	}
 

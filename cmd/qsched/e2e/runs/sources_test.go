@@ -28,10 +28,10 @@ func TestTenantsAddressIsGuardedAndOperatorsIsTrusted(t *testing.T) {
 			path := s.Create(e2e.Object{"dataSource": "warehouse"})
 			wantRefused := func() {
 				t.Helper()
-				equal(t, "the test of the source", s.Post("/v1/data-sources/warehouse/test", nil).Text("[ok,error.code]"), `[false,"ADDRESS_NOT_ALLOWED"]`)
+				e2e.Equal(t, "the test of the source", s.Post("/v1/data-sources/warehouse/test", nil).Text("[ok,error.code]"), `[false,"ADDRESS_NOT_ALLOWED"]`)
 				execution := s.run(path, schedule.Failed)
-				equal(t, "the run", execution.Text("[error.code,attempts.#]"), `["ADDRESS_NOT_ALLOWED",1]`)
-				holds(t, "the error", execution.Text("error.message"), "QSCHED_ALLOW_NETWORKS")
+				e2e.Equal(t, "the run", execution.Text("[error.code,attempts.#]"), `["ADDRESS_NOT_ALLOWED",1]`)
+				e2e.Holds(t, "the error", execution.Text("error.message"), "QSCHED_ALLOW_NETWORKS")
 			}
 			wantRefused()
 
@@ -59,9 +59,9 @@ func TestWebhookAddressIsGuarded(t *testing.T) {
 	execution := s.succeed(e2e.Object{"notifyOnSuccess": true, "webhooks": []e2e.Object{{"url": hook.URL}, {"url": hook.URL + "/slack", "format": "SLACK"}}})
 
 	deliveries := s.delivered(execution)
-	equal(t, "deliveries", deliveries.Text("items.#.[status,attempts]"), `[["FAILED",1],["FAILED",1]]`)
-	holds(t, "the error", deliveries.Text("items.0.lastError"), "QSCHED_ALLOW_NETWORKS")
-	equal(t, "requests that got through", len(hook.requests()), 0)
+	e2e.Equal(t, "deliveries", deliveries.Text("items.#.[status,attempts]"), `[["FAILED",1],["FAILED",1]]`)
+	e2e.Holds(t, "the error", deliveries.Text("items.0.lastError"), "QSCHED_ALLOW_NETWORKS")
+	e2e.Equal(t, "requests that got through", len(hook.requests()), 0)
 }
 
 func TestSourceOutage(t *testing.T) {
@@ -80,7 +80,7 @@ func TestSourceOutage(t *testing.T) {
 	for outage := 1; outage <= 2; outage++ {
 		warehouse.Stop()
 		for _, path := range paths {
-			holds(t, "the reason", s.until(path, "status", "DISABLED").Text("statusReason"), "warehouse")
+			e2e.Holds(t, "the reason", s.until(path, "status", "DISABLED").Text("statusReason"), "warehouse")
 		}
 		s.until(byHand, "status", "DISABLED")
 		s.Post(byHand+"/disable", e2e.Object{"reason": "no longer wanted"}).Want(http.StatusOK)
@@ -92,12 +92,12 @@ func TestSourceOutage(t *testing.T) {
 			s.allDelivered(path)
 		}
 		s.allDelivered(byHand)
-		equal(t, "the one disabled by hand", s.Get(byHand).Text("status"), "DISABLED")
+		e2e.Equal(t, "the one disabled by hand", s.Get(byHand).Text("status"), "DISABLED")
 		messages := box.Messages(t)
 		for _, recipient := range []string{"ops@example.com", "dba@example.com"} {
-			equal(t, "notices to "+recipient, len(mailTo(messages, recipient, "source is down")), outage)
+			e2e.Equal(t, "notices to "+recipient, len(mailTo(messages, recipient, "source is down")), outage)
 		}
-		equal(t, "mails in all", len(messages), 2*outage)
+		e2e.Equal(t, "mails in all", len(messages), 2*outage)
 	}
 }
 
@@ -122,7 +122,7 @@ func TestOutageOfTheSharedTrino(t *testing.T) {
 		owner.until(paths[address]+"/executions", "lastExecutionStatus", "SUCCESS")
 		owner.Post(paths[address]+"/pause", nil).Want(http.StatusOK)
 		owner.allDelivered(paths[address])
-		holds(t, "the notice", only(t, "mails to "+address, mailTo(box.Messages(t), address, "")).Subject, "source is down")
+		e2e.Holds(t, "the notice", e2e.Only(t, "mails to "+address, mailTo(box.Messages(t), address, "")).Subject, "source is down")
 	}
 }
 
@@ -161,5 +161,5 @@ func TestCredentialsAreNeverShownOrStoredPlain(t *testing.T) {
 		lacks(t, "a mail", message.Text+message.HTML, secrets...)
 	}
 	s.node.Stop()
-	equal(t, "files that hold a secret", filesHolding(t, settings["DATA_DIR"], secrets), nil)
+	e2e.Equal(t, "files that hold a secret", filesHolding(t, settings["DATA_DIR"], secrets), nil)
 }

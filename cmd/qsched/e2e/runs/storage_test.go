@@ -67,10 +67,10 @@ func TestResultsOnS3(t *testing.T) {
 	s.addSource("warehouse", schedule.Postgres, testenv.Postgres(t))
 	fields := e2e.Object{"dataSource": "warehouse", "queryText": tooLargeToInline}
 	kept, doomed := s.succeed(fields), s.Create(fields)
-	keptObject := only(t, "objects", resultObjects(t, settings))
+	keptObject := e2e.Only(t, "objects", resultObjects(t, settings))
 	s.run(doomed, schedule.Success)
 	s.run(doomed, schedule.Success)
-	equal(t, "objects", len(resultObjects(t, settings)), 3)
+	e2e.Equal(t, "objects", len(resultObjects(t, settings)), 3)
 
 	s.Do(http.MethodDelete, doomed, nil).Want(http.StatusNoContent)
 	testenv.Eventually(t, "the deleted schedule's objects to go", patience, func() bool {
@@ -79,8 +79,8 @@ func TestResultsOnS3(t *testing.T) {
 
 	s.node.Stop()
 	other := start(t, settings.With(e2e.Settings{"DATA_DIR": t.TempDir()}))
-	equal(t, "the last page, from another node", other.Get(kept+"/result?offset=19998&limit=5").Text("[rowCount,rows.#.0]"), "[20000,[19999,20000]]")
-	equal(t, "lines of CSV", bytes.Count(other.Get(kept+"/result?format=csv").Body, []byte("\r\n")), 20001)
+	e2e.Equal(t, "the last page, from another node", other.Get(kept+"/result?offset=19998&limit=5").Text("[rowCount,rows.#.0]"), "[20000,[19999,20000]]")
+	e2e.Equal(t, "lines of CSV", bytes.Count(other.Get(kept+"/result?format=csv").Body, []byte("\r\n")), 20001)
 	secret, _ := mustParse(t, settings["RESULTS_URL"]).User.Password()
 	lacks(t, "the log", s.node.Log(), secret)
 }
@@ -90,7 +90,7 @@ func TestResultOverTheLimitFailsItsRun(t *testing.T) {
 	s := start(t, cluster(t).With(e2e.Settings{"MAX_RESULT_BYTES": "100KB"}))
 	s.addSource("warehouse", schedule.Postgres, testenv.Postgres(t))
 	execution := s.run(s.Create(e2e.Object{"dataSource": "warehouse", "queryText": tooLargeToInline}), schedule.Failed)
-	equal(t, "the run", execution.Text("[error.code,attempts.#]"), `["RESULT_TOO_LARGE",1]`)
-	holds(t, "the error", execution.Text("error.message"), "QSCHED_MAX_RESULT_BYTES")
-	equal(t, "files left behind", len(resultFiles(t, s.node.Settings)), 0)
+	e2e.Equal(t, "the run", execution.Text("[error.code,attempts.#]"), `["RESULT_TOO_LARGE",1]`)
+	e2e.Holds(t, "the error", execution.Text("error.message"), "QSCHED_MAX_RESULT_BYTES")
+	e2e.Equal(t, "files left behind", len(resultFiles(t, s.node.Settings)), 0)
 }

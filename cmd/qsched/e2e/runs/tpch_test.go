@@ -18,7 +18,7 @@ func TestTPCHQueries(t *testing.T) {
 	t.Parallel()
 	s := start(t, withTrino(t, embedded(t)))
 	queries := gjson.Parse(s.rows(e2e.Object{"engineType": "DUCKDB", "queryText": "SELECT query FROM tpch_queries() ORDER BY query_nr"})).Get("#.0").Array()
-	equal(t, "queries", len(queries), 22)
+	e2e.Equal(t, "queries", len(queries), 22)
 	tables := specifiedTables(t)
 	for i, query := range queries {
 		t.Run(fmt.Sprint("Q", i+1), func(t *testing.T) {
@@ -30,7 +30,7 @@ func TestTPCHQueries(t *testing.T) {
 			// Rows that tie in an ORDER BY may come in any order.
 			slices.Sort(got)
 			slices.Sort(want)
-			equal(t, "rows", got, want)
+			e2e.Equal(t, "rows", got, want)
 			if len(want) == 0 || want[0] == "[null]" {
 				t.Errorf("the query finds nothing, so it shows nothing: %s", want)
 			}

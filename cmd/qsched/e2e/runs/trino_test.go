@@ -21,7 +21,7 @@ func queryOf(execution e2e.Reply, columns string) string {
 
 func trinoQuery(t *testing.T, execution e2e.Reply, columns string) string {
 	t.Helper()
-	return only(t, "queries on Trino", askTrino(t, "UTC", queryOf(execution, columns)))
+	return e2e.Only(t, "queries on Trino", askTrino(t, "UTC", queryOf(execution, columns)))
 }
 
 const cancelledOnTrino = `["FAILED","USER_CANCELED"]`
@@ -31,11 +31,11 @@ func TestTimeoutWhileRowsFlow(t *testing.T) {
 	s, box := startWithMail(t, withTrino(t, cluster(t)))
 	execution := s.run(s.Create(e2e.Object{"queryText": endless, "timeoutSeconds": 2, "maxRetries": 0}), schedule.TimedOut)
 
-	equal(t, "the query on Trino", trinoQuery(t, execution, "state, error_code"), cancelledOnTrino)
-	equal(t, "the error", execution.Text("error.code"), schedule.CodeTimeout)
+	e2e.Equal(t, "the query on Trino", trinoQuery(t, execution, "state, error_code"), cancelledOnTrino)
+	e2e.Equal(t, "the error", execution.Text("error.code"), schedule.CodeTimeout)
 	s.Do(http.MethodGet, pathOf(execution.Result)+"/result", nil).Want(http.StatusNotFound)
-	equal(t, "files left behind", len(resultFiles(t, s.node.Settings)), 0)
-	only(t, "mails to the owner", mailTo(box.WaitFor(t, 1), "owner@example.com", "timed out"))
+	e2e.Equal(t, "files left behind", len(resultFiles(t, s.node.Settings)), 0)
+	e2e.Only(t, "mails to the owner", mailTo(box.WaitFor(t, 1), "owner@example.com", "timed out"))
 }
 
 func TestCancelAndDeleteStopTheQueryOnTrino(t *testing.T) {
@@ -55,7 +55,7 @@ func TestCancelAndDeleteStopTheQueryOnTrino(t *testing.T) {
 		start(t, settings).Post(execution+"/cancel", nil).Want(http.StatusOK) // on a node that is not running it
 		s.Await(execution, schedule.Cancelled)
 	})
-	equal(t, "statistics", s.Get(path+"/executions").Text("[executionCount,failureCount]"), "[0,0]")
+	e2e.Equal(t, "statistics", s.Get(path+"/executions").Text("[executionCount,failureCount]"), "[0,0]")
 	stopBy(func(string) { s.Do(http.MethodDelete, path, nil).Want(http.StatusNoContent) })
 }
 
@@ -74,7 +74,7 @@ func testTenantsAreKeptApart(t *testing.T, acme site) {
 	globex := acme.as("globex", "owner", schedule.Admin)
 	globex.succeed(statement("CREATE SCHEMA globex"))
 	globex.succeed(statement("CREATE TABLE globex.payroll AS SELECT 'merger-plan' AS note"))
-	equal(t, "globex's own table", globex.rows(statement("SELECT * FROM globex.payroll")), `[["merger-plan"]]`)
+	e2e.Equal(t, "globex's own table", globex.rows(statement("SELECT * FROM globex.payroll")), `[["merger-plan"]]`)
 
 	for _, fields := range []e2e.Object{
 		statement("SELECT * FROM globex.payroll"),
@@ -83,12 +83,12 @@ func testTenantsAreKeptApart(t *testing.T, acme site) {
 		{"queryText": "SELECT * FROM payroll", "schema": "globex"},
 	} {
 		execution := acme.run(acme.Create(fields), schedule.Failed)
-		equal(t, fmt.Sprint(fields), execution.Text("[error.code,attempts.#]"), `["PERMISSION_DENIED",1]`)
+		e2e.Equal(t, fmt.Sprint(fields), execution.Text("[error.code,attempts.#]"), `["PERMISSION_DENIED",1]`)
 	}
 	lacks(t, "acme's view of the tables", acme.rows(statement("SELECT table_schema, table_name FROM information_schema.tables")), "globex", "payroll")
 
 	queries := statement("SELECT query FROM system.runtime.queries")
-	holds(t, "globex's view of the queries", globex.rows(queries), "merger-plan")
+	e2e.Holds(t, "globex's view of the queries", globex.rows(queries), "merger-plan")
 	lacks(t, "acme's view of the queries", acme.rows(queries), "merger-plan")
 }
 
@@ -97,6 +97,6 @@ func testTimeoutWhileQueued(t *testing.T, s site) {
 	for _, text := range []string{"SHOW CATALOGS", "CREATE TABLE acme.never AS SELECT 1 AS n"} {
 		execution := s.run(s.Create(e2e.Object{"queryText": text, "timeoutSeconds": 2, "maxRetries": 0}), schedule.TimedOut)
 		seen := s.rows(statement(queryOf(execution, "state, error_code")))
-		equal(t, "Trino's record of "+strings.Fields(text)[0], seen, "["+cancelledOnTrino+"]")
+		e2e.Equal(t, "Trino's record of "+strings.Fields(text)[0], seen, "["+cancelledOnTrino+"]")
 	}
 }

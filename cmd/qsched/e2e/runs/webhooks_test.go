@@ -64,13 +64,13 @@ func TestSignedJSONWebhook(t *testing.T) {
 	s.Do(http.MethodPut, path, fetched).Want(http.StatusOK)
 
 	execution := s.run(path, schedule.Success)
-	delivery := only(t, "deliveries", s.delivered(pathOf(execution.Result)).Get("items").Array())
-	equal(t, "the delivery", delivery.Get("[channel,event,status,attempts]").Raw, `["JSON","SUCCEEDED","SENT",2]`)
-	equal(t, "requests", len(hook.requests()), 2)
+	delivery := e2e.Only(t, "deliveries", s.delivered(pathOf(execution.Result)).Get("items").Array())
+	e2e.Equal(t, "the delivery", delivery.Get("[channel,event,status,attempts]").Raw, `["JSON","SUCCEEDED","SENT",2]`)
+	e2e.Equal(t, "requests", len(hook.requests()), 2)
 	for _, request := range hook.requests() {
 		must(t, verifier.Verify([]byte(request.Body), request.Header))
-		equal(t, "path and id", request.Path+" "+request.Header.Get("webhook-id"), "/private-path "+delivery.Get("id").Str)
-		equal(t, "the body", gjson.Get(request.Body, "[type,data.schedule.name,data.execution.id,data.result.rows]").Raw,
+		e2e.Equal(t, "path and id", request.Path+" "+request.Header.Get("webhook-id"), "/private-path "+delivery.Get("id").Str)
+		e2e.Equal(t, "the body", gjson.Get(request.Body, "[type,data.schedule.name,data.execution.id,data.result.rows]").Raw,
 			`["execution.succeeded","Ledger","`+execution.Text("id")+`",[[9223372036854775807,"1.50"]]]`)
 	}
 }
@@ -81,16 +81,16 @@ func TestSlackWebhookAndResend(t *testing.T) {
 	execution := s.succeed(e2e.Object{
 		"name": "Stock <!channel>", "queryText": "SELECT 4711 AS units", "notifyOnSuccess": true, "webhooks": []e2e.Object{{"url": hook.URL, "format": "slack"}},
 	})
-	refused := only(t, "deliveries", s.delivered(execution).Get("items").Array())
-	holds(t, "the error", refused.Get("lastError").Str, "404")
+	refused := e2e.Only(t, "deliveries", s.delivered(execution).Get("items").Array())
+	e2e.Holds(t, "the error", refused.Get("lastError").Str, "404")
 
 	resend := "/v1/deliveries/" + refused.Get("id").Str + "/resend"
 	s.as("acme", "colleague", schedule.Editor).Post(resend, nil).Want(http.StatusForbidden)
 	s.Post(resend, nil).Want(http.StatusAccepted)
-	equal(t, "deliveries", s.delivered(execution).Text("items.#.[channel,status,attempts]"), `[["SLACK","FAILED",1],["SLACK","SENT",1]]`)
+	e2e.Equal(t, "deliveries", s.delivered(execution).Text("items.#.[channel,status,attempts]"), `[["SLACK","FAILED",1],["SLACK","SENT",1]]`)
 
-	body := only(t, "resent requests", hook.requests()[1:]).Body
-	holds(t, "the message", body, "4711")
-	holds(t, "its summary", gjson.Get(body, "text").Str, "Stock &lt;!channel&gt;", "succeeded")
+	body := e2e.Only(t, "resent requests", hook.requests()[1:]).Body
+	e2e.Holds(t, "the message", body, "4711")
+	e2e.Holds(t, "its summary", gjson.Get(body, "text").Str, "Stock &lt;!channel&gt;", "succeeded")
 	s.Await(execution, schedule.Success)
 }

@@ -15,14 +15,14 @@ func TestWriteIsCountedAndReadIsEnforced(t *testing.T) {
 		table := e.newTable("n INTEGER")
 		insert := "INSERT INTO " + table + " VALUES (1), (2), (3); -- three rows"
 		write := e.Create(e.query(insert))
-		equal(t, "access", e.Get(write).Text("access"), "WRITE")
-		equal(t, "rows changed", e.run(write, schedule.Success).Text("rowCount"), "3")
+		e2e.Equal(t, "access", e.Get(write).Text("access"), "WRITE")
+		e2e.Equal(t, "rows changed", e.run(write, schedule.Success).Text("rowCount"), "3")
 
 		for _, text := range []string{insert, "DROP TABLE " + table} {
 			execution := e.run(e.Create(e.query(text, e2e.Object{"access": "READ"})), schedule.Failed)
-			equal(t, "a read that writes", execution.Text("[error.code,attempts.#]"), `["READ_ONLY_VIOLATION",1]`)
+			e2e.Equal(t, "a read that writes", execution.Text("[error.code,attempts.#]"), `["READ_ONLY_VIOLATION",1]`)
 		}
-		equal(t, "rows in the table", e.rows(e.query("SELECT count(*) FROM "+table)), "[[3]]")
+		e2e.Equal(t, "rows in the table", e.rows(e.query("SELECT count(*) FROM "+table)), "[[3]]")
 	})
 }
 
@@ -36,8 +36,8 @@ func TestReadCannotWriteThroughAFunction(t *testing.T) {
 			next = "SELECT nextval(tickets)"
 		}
 		e.succeed(e.query("CREATE SEQUENCE tickets"))
-		equal(t, "the error", e.run(e.Create(e.query(next, e2e.Object{"access": "READ"})), schedule.Failed).Text("error.code"), schedule.CodeReadOnly)
-		equal(t, "as a write", e.rows(e.query(next, e2e.Object{"access": "WRITE"})), "[[1]]")
+		e2e.Equal(t, "the error", e.run(e.Create(e.query(next, e2e.Object{"access": "READ"})), schedule.Failed).Text("error.code"), schedule.CodeReadOnly)
+		e2e.Equal(t, "as a write", e.rows(e.query(next, e2e.Object{"access": "WRITE"})), "[[1]]")
 	})
 }
 
@@ -47,11 +47,11 @@ func TestFailingWrite(t *testing.T) {
 		path := e.Create(e.query("INSERT INTO "+table+" VALUES ('seven')", e2e.Object{"intervalMs": 200, "maxRetries": 3, "retryDelaySeconds": 0}))
 
 		e.until(path, "status", "DISABLED")
-		equal(t, "attempts of each run", e.Get(path+"/executions?status=FAILED").Text("items.#.attempts.#"), "[1,1,1,1,1]")
+		e2e.Equal(t, "attempts of each run", e.Get(path+"/executions?status=FAILED").Text("items.#.attempts.#"), "[1,1,1,1,1]")
 		e.run(path, schedule.Failed)
 		e.allDelivered(path)
-		only(t, "mails of the disabling", mailTo(e.mail.Messages(t), "owner@example.com", "disabled"))
-		equal(t, "rows in the table", e.rows(e.query("SELECT count(*) FROM "+table)), "[[0]]")
+		e2e.Only(t, "mails of the disabling", mailTo(e.mail.Messages(t), "owner@example.com", "disabled"))
+		e2e.Equal(t, "rows in the table", e.rows(e.query("SELECT count(*) FROM "+table)), "[[0]]")
 	})
 }
 
@@ -74,7 +74,7 @@ func TestStoppedWriteIsNotUnknownIfTheEngineConfirms(t *testing.T) {
 		e.until(execution, "status", "RUNNING")
 		e.Post(execution+"/cancel", nil).Want(http.StatusOK)
 		e.Await(execution, schedule.Cancelled)
-		equal(t, "rows in the table", e.rows(e.query("SELECT count(*) FROM "+table)), "[[0]]")
+		e2e.Equal(t, "rows in the table", e.rows(e.query("SELECT count(*) FROM "+table)), "[[0]]")
 	})
 }
 
@@ -134,12 +134,12 @@ func forEachLostReply(t *testing.T, idempotent bool, test func(*testing.T, lostR
 func TestLostReply(t *testing.T) {
 	forEachLostReply(t, false, func(t *testing.T, l lostReply) {
 		l.Await(l.execution, schedule.Unknown)
-		only(t, "mails, though notifyOnFailure is off", mailTo(l.mail.WaitFor(t, 1), "owner@example.com", "unknown"))
+		e2e.Only(t, "mails, though notifyOnFailure is off", mailTo(l.mail.WaitFor(t, 1), "owner@example.com", "unknown"))
 
 		l.node.Stop()
 		l.node.Start()
-		equal(t, "rows in the table", l.rows(l.query("SELECT count(*) FROM loads")), "[[1]]")
-		equal(t, "failures and attempts", l.Get(l.path+"/executions").Text("[failureCount,items.#.attempts.#]"), "[1,[1]]")
+		e2e.Equal(t, "rows in the table", l.rows(l.query("SELECT count(*) FROM loads")), "[[1]]")
+		e2e.Equal(t, "failures and attempts", l.Get(l.path+"/executions").Text("[failureCount,items.#.attempts.#]"), "[1,[1]]")
 
 		// A timetable whose one slot is that of the lost write.
 		slot := l.Get(l.execution).Text("scheduledAt")
@@ -147,17 +147,17 @@ func TestLostReply(t *testing.T) {
 		slots := func(rerun bool) string {
 			return l.Post(l.path+"/backfill", e2e.Object{"from": slot, "to": slot, "force": true, "dryRun": true, "rerun": rerun}).Text("count")
 		}
-		equal(t, "slots that a backfill would send", slots(false), "0")
-		equal(t, "with rerun", slots(true), "1")
+		e2e.Equal(t, "slots that a backfill would send", slots(false), "0")
+		e2e.Equal(t, "with rerun", slots(true), "1")
 		l.edit(l.path, e2e.Object{"idempotent": true})
-		equal(t, "once it is idempotent", slots(false), "1")
+		e2e.Equal(t, "once it is idempotent", slots(false), "1")
 	})
 }
 
 func TestLostReplyOfAnIdempotentWrite(t *testing.T) {
 	forEachLostReply(t, true, func(t *testing.T, l lostReply) {
-		equal(t, "the first error", l.Await(l.execution, schedule.Success).Text("attempts.0.error.code"), schedule.CodeConnectionLost)
-		equal(t, "times that it was sent", count(t, l.db, "loads"), 2)
-		equal(t, "deliveries", l.Get(l.execution+"/deliveries").Text("items.#"), "0")
+		e2e.Equal(t, "the first error", l.Await(l.execution, schedule.Success).Text("attempts.0.error.code"), schedule.CodeConnectionLost)
+		e2e.Equal(t, "times that it was sent", count(t, l.db, "loads"), 2)
+		e2e.Equal(t, "deliveries", l.Get(l.execution+"/deliveries").Text("items.#"), "0")
 	})
 }

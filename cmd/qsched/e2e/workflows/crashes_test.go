@@ -55,11 +55,11 @@ steps: [{name: slow, sql: CREATE TABLE slow AS SELECT pg_sleep(600)::text, dataS
 			s.node.Start()
 
 			s.Await(resumes, schedule.Success)
-			equal(t, "rows", s.Get(resumes+"/result").Get("rows|@ugly").Raw, "[[1],[2],[3]]")
+			e2e.Equal(t, "rows", s.Get(resumes+"/result").Get("rows|@ugly").Raw, "[[1],[2],[3]]")
 			holds(t, s.Await(lost, schedule.Unknown).Text("error.message"), "step charge", true)
 			s.Await(unsure, schedule.Unknown)
-			equal(t, "the wait", s.Get(waits+"/steps").Get("items.1").Raw, nap)
-			equal(t, "calls", s.api.counts(), map[string]int{"note": 3, "read": 2, "before": 1, "charge": 1})
+			e2e.Equal(t, "the wait", s.Get(waits+"/steps").Get("items.1").Raw, nap)
+			e2e.Equal(t, "calls", s.api.counts(), map[string]int{"note": 3, "read": 2, "before": 1, "charge": 1})
 		})
 	}
 }
@@ -85,14 +85,14 @@ steps: [{http: POST API/before}, {http: API/read, timeout: 5m}]`, nil))
 	s.until(safe, "status", "QUEUED")
 	holds(t, s.Await(lost, schedule.Unknown).Text("error.message"), "step charge", true)
 	steps := s.Get(lost + "/steps")
-	equal(t, "the step", steps.Text(`items.#(key=="charge").error.code`), "OUTCOME_UNKNOWN")
-	equal(t, "the outputs", steps.Text("outputs.ok"), "true")
-	equal(t, "who is told", s.Get(lost+"/deliveries").Text("items.0.recipient"), "oncall@example.com")
+	e2e.Equal(t, "the step", steps.Text(`items.#(key=="charge").error.code`), "OUTCOME_UNKNOWN")
+	e2e.Equal(t, "the outputs", steps.Text("outputs.ok"), "true")
+	e2e.Equal(t, "who is told", s.Get(lost+"/deliveries").Text("items.0.recipient"), "oncall@example.com")
 
 	s.setTenant(e2e.Object{"suspended": false})
 	s.Post(lost+"/cancel", nil).Want(http.StatusConflict)
 	s.Await(safe, schedule.Success)
-	equal(t, "calls", s.api.counts(), map[string]int{"quote": 1, "charge": 1, "before": 1, "read": 2})
+	e2e.Equal(t, "calls", s.api.counts(), map[string]int{"quote": 1, "charge": 1, "before": 1, "read": 2})
 }
 
 // The tenant is suspended so that a run which was queued again would stay so, open to a cancel.
@@ -122,9 +122,9 @@ steps: [{name: charge, http: POST API/charge, timeout: 5m}, {http: API/never}]`,
 	close(suspended)
 
 	testenv.Eventually(t, "the attempt to end", patience, func() bool { return s.Get(run).Text("status") != "RUNNING" })
-	equal(t, "the run", s.Get(run).Text("status"), "UNKNOWN")
-	equal(t, "the step", s.Get(run+"/steps").Text(`items.#(key=="charge").error.code`), "OUTCOME_UNKNOWN")
-	equal(t, "calls", s.api.counts(), map[string]int{"charge": 1})
+	e2e.Equal(t, "the run", s.Get(run).Text("status"), "UNKNOWN")
+	e2e.Equal(t, "the step", s.Get(run+"/steps").Text(`items.#(key=="charge").error.code`), "OUTCOME_UNKNOWN")
+	e2e.Equal(t, "calls", s.api.counts(), map[string]int{"charge": 1})
 }
 
 func TestWaitEndsAfterARestart(t *testing.T) {
@@ -141,7 +141,7 @@ steps: [{http: POST API/before}, {name: nap, wait: 2s}, {http: POST API/after}]`
 	if nap.Get("finishedAt").Time().Before(nap.Get("until").Time()) {
 		t.Errorf("the wait ended early: %s", nap.Raw)
 	}
-	equal(t, "calls", s.api.counts(), map[string]int{"before": 1, "after": 1})
+	e2e.Equal(t, "calls", s.api.counts(), map[string]int{"before": 1, "after": 1})
 }
 
 // If a wait held a worker, the last of these could not begin theirs, and nothing else could run.

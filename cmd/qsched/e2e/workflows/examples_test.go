@@ -53,15 +53,15 @@ func TestExampleWaitsForAPartitionThenBuildsAndMails(t *testing.T) {
 
 	run := s.Trigger(path)
 	s.until(run+"/steps", statusOf("look#2"), "SUCCESS")
-	equal(t, "the build, before the data has come", s.Get(run+"/steps").Text(statusOf("build")), "")
+	e2e.Equal(t, "the build, before the data has come", s.Get(run+"/steps").Text(statusOf("build")), "")
 	yesterday := s.Get(run).Get("scheduledAt").Time().AddDate(0, 0, -1).Format(time.DateOnly)
 	execute(strings.ReplaceAll(`INSERT INTO @orders VALUES ('EU', DATE '?', 5), ('EU', DATE '?', 7), ('US', DATE '?', 3)`, "?", yesterday))
 
-	equal(t, "rows", s.Await(run, schedule.Success).Text("rowCount"), "2")
-	equal(t, "outputs", s.Get(run+"/steps").Get("outputs|@ugly").Raw, `{"regions":2}`)
+	e2e.Equal(t, "rows", s.Await(run, schedule.Success).Text("rowCount"), "2")
+	e2e.Equal(t, "outputs", s.Get(run+"/steps").Get("outputs|@ugly").Raw, `{"regions":2}`)
 	mail := box.WaitFor(t, 1)[0]
-	equal(t, "recipients", mail.To, []string{"finance@example.com"})
-	equal(t, "the attachment", strings.Fields(string(mail.Attachments[0].Content)), []string{"\uFEFFregion,revenue", "EU,12", "US,3"})
+	e2e.Equal(t, "recipients", mail.To, []string{"finance@example.com"})
+	e2e.Equal(t, "the attachment", strings.Fields(string(mail.Attachments[0].Content)), []string{"\uFEFFregion,revenue", "EU,12", "US,3"})
 }
 
 func TestExampleProbeNotifiesAndOutlivesAnOutage(t *testing.T) {
@@ -78,8 +78,8 @@ func TestExampleProbeNotifiesAndOutlivesAnOutage(t *testing.T) {
 		})
 	}
 	testenv.Eventually(t, "mail of the failure and of the recovery", patience, func() bool { return mailed("failed") && mailed("recovered") })
-	equal(t, "failures", s.Get(path+"/executions").Get("failureCount").Int(), failures)
-	equal(t, "status", s.Get(path).Text("status"), "ACTIVE")
+	e2e.Equal(t, "failures", s.Get(path+"/executions").Get("failureCount").Int(), failures)
+	e2e.Equal(t, "status", s.Get(path).Text("status"), "ACTIVE")
 }
 
 func TestExamplePostsEveryMorningOfSeptember(t *testing.T) {
@@ -91,13 +91,13 @@ func TestExamplePostsEveryMorningOfSeptember(t *testing.T) {
 	preview := s.Post("/v1/schedules/preview", e2e.Object{
 		"cronExpression": saved.Text("cronExpression"), "timezone": saved.Text("timezone"), "after": "2031-01-01", "count": 31,
 	}).Want(http.StatusOK)
-	equal(t, "the 1st, 30th and 31st slots", preview.Get("[times.0,times.29,times.30]").Raw,
+	e2e.Equal(t, "the 1st, 30th and 31st slots", preview.Get("[times.0,times.29,times.30]").Raw,
 		`["2031-09-01T06:00:00Z","2031-09-30T06:00:00Z","2032-09-01T06:00:00Z"]`)
 
 	s.Post(path+"/backfill", e2e.Object{"from": "2025-08-30", "to": "2025-09-02"}).Want(http.StatusAccepted)
 	s.until(path+"/executions", `items.#(trigger=="BACKFILL")#|#(status=="SUCCESS")#|#`, "2")
 	for i, call := range s.api.callsOf("campaigns")[:2] {
-		equal(t, "the call", []string{call.URI, call.Body, call.Header.Get("Authorization"), call.Header.Get("Content-Type")},
+		e2e.Equal(t, "the call", []string{call.URI, call.Body, call.Header.Get("Authorization"), call.Header.Get("Content-Type")},
 			[]string{"POST /campaigns/autumn/days", fmt.Sprintf(`{"day":"2025-09-0%d"}`, i+1), "Bearer s3cret", "application/json"})
 	}
 	holds(t, string(s.Get("/v1/workflows/open-the-day").Body)+s.node.Log(), "s3cret", false)

@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"qsched/cmd/qsched/e2e"
 	"qsched/scripts/testenv"
 	"qsched/service/manifest"
@@ -161,13 +159,6 @@ func (a *api) counts() map[string]int {
 func (s site) awaitCall(path string) {
 	s.t.Helper()
 	testenv.Eventually(s.t, "a call of "+path, patience, func() bool { return len(s.api.callsOf(path)) > 0 })
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if difference := cmp.Diff(want, got); difference != "" {
-		t.Errorf("%s (-want +got):\n%s", what, difference)
-	}
 }
 
 func holds(t *testing.T, text, part string, want bool) {

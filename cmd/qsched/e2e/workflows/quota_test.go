@@ -19,7 +19,7 @@ func TestOutputsCountAsStoredResults(t *testing.T) {
 
 	setQuota(1500)
 	s.run(thousandBytes, nil, schedule.Success)
-	equal(t, "bytes used", setQuota(1500), 1000)
+	e2e.Equal(t, "bytes used", setQuota(1500), 1000)
 	overQuota(s.run(thousandBytes, nil, schedule.Failed))
 	overQuota(s.run("\nsteps: [{wait: 1ms}]\noutputs: {all: \"{{input}}\"}\nanyInput: true",
 		e2e.Object{"parameters": e2e.Object{"text": strings.Repeat("x", 1000)}}, schedule.Failed))
@@ -27,5 +27,5 @@ func TestOutputsCountAsStoredResults(t *testing.T) {
 	setQuota(1000)
 	overQuota(s.run("\nsteps: [{http: POST API/charge}]", nil, schedule.Failed))
 	s.run("\nsteps: [{http: API/probe}]", e2e.Object{"storeResults": false}, schedule.Success)
-	equal(t, "calls", s.api.counts(), map[string]int{"probe": 1})
+	e2e.Equal(t, "calls", s.api.counts(), map[string]int{"probe": 1})
 }

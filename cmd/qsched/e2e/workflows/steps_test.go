@@ -53,21 +53,21 @@ steps:
   - {name: js, script: "({length: input.text.length, exact: BigInt(steps.q.row.big) + 1n})"}
 outputs: {day: "{{steps.q.row.day}}", n: "{{steps.again.row.n}}", js: "{{steps.js}}"}`,
 		e2e.Object{"parameters": e2e.Object{"text": hostile}}, schedule.Success)
-	equal(s.t, "outputs", steps.Get("outputs|@ugly").Raw, `{"day":"date","n":9007199254740994,"js":{"length":41,"exact":12345678901234567890124}}`)
+	e2e.Equal(s.t, "outputs", steps.Get("outputs|@ugly").Raw, `{"day":"date","n":9007199254740994,"js":{"length":41,"exact":12345678901234567890124}}`)
 	put := s.api.callsOf("put")[0]
-	equal(s.t, "the PUT", []string{put.URI, put.Header.Get("X-Text"), put.Body}, []string{
+	e2e.Equal(s.t, "the PUT", []string{put.URI, put.Header.Get("X-Text"), put.Body}, []string{
 		"PUT /put/a%2Fb%3Fc%3Dd%26e%23f%20%22%27%3B%20DROP%20TABLE%20x%3B%20--%20%7B%7Btick%7D%7D?n=9007199254740993", "is " + hostile,
 		`{"text":"a/b?c=d&e#f \"'; DROP TABLE x; -- {{tick}}","n":9007199254740993,"none":null}`,
 	})
 	holds(s.t, s.api.callsOf("form")[0].Body, "text=a%2Fb%3Fc%3Dd%26e", true)
 	text := s.api.callsOf("text")[0].Body
-	equal(s.t, "values in JSON text", []string{gjson.Get(text, "bare").Str, gjson.Get(text, "quoted").Str}, []string{hostile, `"` + steps.Get("items.0.output.rows|@ugly").Raw})
+	e2e.Equal(s.t, "values in JSON text", []string{gjson.Get(text, "bare").Str, gjson.Get(text, "quoted").Str}, []string{hostile, `"` + steps.Get("items.0.output.rows|@ugly").Raw})
 
 	for step, value := range map[string]string{`{http: "API/never/{{v}}/x"}`: "..", `{http: "API/never/{{v}}?x"}`: ".", `{http: API/never, headers: {X-V: "{{v}}"}}`: "a\r\nX-Other: b"} {
 		execution, _ := s.run("\ninputs: {v: null}\nsteps: ["+step+"]", e2e.Object{"parameters": e2e.Object{"v": value}}, schedule.Failed)
-		equal(s.t, step, execution.Text("error.code"), "EXPRESSION_FAILED")
+		e2e.Equal(s.t, step, execution.Text("error.code"), "EXPRESSION_FAILED")
 	}
-	equal(s.t, "calls that should not be", s.api.counts()["never"], 0)
+	e2e.Equal(s.t, "calls that should not be", s.api.counts()["never"], 0)
 }
 
 func decimalsAreNumbers(s site) {
@@ -77,7 +77,7 @@ steps:
   - {name: js, script: "[steps.q.row.a > steps.q.row.b, steps.q.row.a + 1, !steps.q.row.zero]"}
   - {name: again, dataSource: db, sql: "SELECT {{steps.q.row.long}} + 1 AS n"}
 outputs: {all: ["{{steps.js}}", "{{steps.again.row.n}}", "{{steps.q.row.nan}}", "{{steps.q.row.text}}"]}`, nil, schedule.Success)
-	equal(s.t, "outputs", steps.Get("outputs.all|@ugly").Raw, `[[false,10.5,true],12345678901234567891.12,"NaN","1.5"]`)
+	e2e.Equal(s.t, "outputs", steps.Get("outputs.all|@ugly").Raw, `[[false,10.5,true],12345678901234567891.12,"NaN","1.5"]`)
 }
 
 func retryGoesOn(s site) {
@@ -86,9 +86,9 @@ func retryGoesOn(s site) {
 	failed, _ := s.run(`
 steps: [{http: POST API/once}, {http: POST API/flaky}, {http: API/broken}, {http: POST API/last}]`,
 		e2e.Object{"maxRetries": 3, "retryDelaySeconds": 0}, schedule.Failed)
-	equal(s.t, "errors", failed.Get("attempts.#.error.code").Raw, `["HTTP_503","HTTP_404"]`)
+	e2e.Equal(s.t, "errors", failed.Get("attempts.#.error.code").Raw, `["HTTP_503","HTTP_404"]`)
 	s.Await(s.retry("/v1/executions/"+failed.Text("id")), schedule.Success)
-	equal(s.t, "calls", s.api.counts(), map[string]int{"once": 1, "flaky": 2, "broken": 2, "last": 1})
+	e2e.Equal(s.t, "calls", s.api.counts(), map[string]int{"once": 1, "flaky": 2, "broken": 2, "last": 1})
 }
 
 func (s site) retry(execution string) string {
@@ -112,11 +112,11 @@ steps: [{wait: "{{hold}}"}, {http: POST API/charge}, {http: API/broken}]`, e2e.O
 	}
 	s.Do(http.MethodPatch, path, e2e.Object{"timeoutSeconds": 7200}).Want(http.StatusOK)
 	s.Await(s.retry(unstarted), schedule.Success)
-	equal(s.t, "calls", s.api.counts(), map[string]int{"charge": 1, "broken": 2})
+	e2e.Equal(s.t, "calls", s.api.counts(), map[string]int{"charge": 1, "broken": 2})
 
 	s.Do(http.MethodPatch, path, e2e.Object{"parameters": e2e.Object{"n": 2}}).Want(http.StatusOK)
 	s.Await(s.retry(failed), schedule.Success)
-	equal(s.t, "calls with another input", s.api.counts(), map[string]int{"charge": 2, "broken": 3})
+	e2e.Equal(s.t, "calls with another input", s.api.counts(), map[string]int{"charge": 2, "broken": 3})
 }
 
 func retryOfAPoll(s site) {
@@ -125,7 +125,7 @@ func retryOfAPoll(s site) {
 steps: [{http: POST API/order}, {repeat: [{name: look, http: API/look}], while: steps.look.status != 200}]`, nil, schedule.Failed)
 	s.api.on("look", answers(http.StatusOK))
 	s.Await(s.retry("/v1/executions/"+failed.Text("id")), schedule.Success)
-	equal(s.t, "calls", s.api.counts(), map[string]int{"order": 1, "look": 21})
+	e2e.Equal(s.t, "calls", s.api.counts(), map[string]int{"order": 1, "look": 21})
 }
 
 func writeRule(shared site) {
@@ -154,7 +154,7 @@ func writeRule(shared site) {
 		s := shared.in(shared.t)
 		s.api.on("x", c.server)
 		s.run("\nsteps: [{"+c.step+"}]", e2e.Object{"maxRetries": 1, "retryDelaySeconds": 0}, c.status)
-		equal(s.t, "calls of "+c.step, s.api.counts()["x"], c.calls)
+		e2e.Equal(s.t, "calls of "+c.step, s.api.counts()["x"], c.calls)
 	}
 }
 
@@ -179,7 +179,7 @@ func fullSource(s site) {
 steps:
   - parallel:`+strings.Repeat(`
       - {sql: SELECT pg_sleep(0.2), dataSource: db}`, 3), nil, schedule.Success)
-	equal(s.t, "steps", steps.Get("items.#.status").Raw, `["SUCCESS","SUCCESS","SUCCESS","SUCCESS"]`)
+	e2e.Equal(s.t, "steps", steps.Get("items.#.status").Raw, `["SUCCESS","SUCCESS","SUCCESS","SUCCESS"]`)
 }
 
 func runawayScripts(s site) {
@@ -192,13 +192,13 @@ func runawayScripts(s site) {
 		runs[source] = s.Trigger(s.schedule("\nsteps: [{parallel: [{name: fine, wait: 0s}, {name: bad, script: '"+source+"'}]}]", nil))
 	}
 	_, steps := s.run("\nsteps: [{script: 6 * 7}]", nil, schedule.Success)
-	equal(s.t, "a script beside them", steps.Text("items.0.output"), "42")
+	e2e.Equal(s.t, "a script beside them", steps.Text("items.0.output"), "42")
 	for source, run := range runs {
 		execution := s.Await(run, schedule.Failed)
 		holds(s.t, execution.Text("error.message"), "step bad: the script", true)
 		holds(s.t, execution.Text("error.message"), runaways[source], true)
-		equal(s.t, "attempts", execution.Text("attempts.#"), "1")
-		equal(s.t, "the other step", s.Get(run+"/steps").Text(statusOf("fine")), "SUCCESS")
+		e2e.Equal(s.t, "attempts", execution.Text("attempts.#"), "1")
+		e2e.Equal(s.t, "the other step", s.Get(run+"/steps").Text(statusOf("fine")), "SUCCESS")
 	}
 	s.run("\nsteps: [{script: 6 * 7}]", nil, schedule.Success)
 }
@@ -214,9 +214,9 @@ func secretsStayHome(s site) {
 	s.api.on("second", redirect(other.URL+"/third"))
 	s.run(`
 steps: [{http: API/first, secretHeaders: {X-Private: s3cret}, headers: {Authorization: "Bearer {{execution_id}}"}}]`, nil, schedule.Success)
-	equal(s.t, "the secret at home", s.api.callsOf("second")[0].Header.Get("X-Private"), "s3cret")
+	e2e.Equal(s.t, "the secret at home", s.api.callsOf("second")[0].Header.Get("X-Private"), "s3cret")
 	away := other.callsOf("third")[0].Header
-	equal(s.t, "headers elsewhere", away.Get("X-Private")+away.Get("Authorization")+away.Get("Referer"), "")
+	e2e.Equal(s.t, "headers elsewhere", away.Get("X-Private")+away.Get("Authorization")+away.Get("Referer"), "")
 }
 
 func outputsArePrivate(s site) {
@@ -254,7 +254,7 @@ func limits(s site) {
 		holds(s.t, execution.Text("error.message"), message, true)
 	}
 	execution, _ := s.run("\nsteps: [{http: 'API/large?12', output: '{{output.status}}'}, {result: true, "+rows+"}]", nil, schedule.Success)
-	equal(s.t, "rows of the result", execution.Text("rowCount"), "2000")
+	e2e.Equal(s.t, "rows of the result", execution.Text("rowCount"), "2000")
 	s.run("\nsteps: [{result: true, dataSource: db, sql: \"SELECT repeat('x', 2000000)\"}]", nil, schedule.Success)
 }
 
@@ -268,13 +268,13 @@ func stops(s site) {
 	s.awaitCall("hang")
 	s.Post(run+"/cancel", nil).Want(http.StatusOK)
 	s.Await(run, schedule.Cancelled)
-	equal(s.t, "calls", s.api.counts(), map[string]int{"hang": 1})
+	e2e.Equal(s.t, "calls", s.api.counts(), map[string]int{"hang": 1})
 }
 
 func TestHTTPGoesThroughTheAddressGuard(t *testing.T) {
 	t.Parallel()
 	s := start(t, e2e.Embedded(t).With(e2e.Settings{"ALLOW_NETWORKS": ""}))
 	execution, _ := s.run("\nsteps: [{http: POST API/inside}]", e2e.Object{"maxRetries": 3}, schedule.Failed)
-	equal(t, "the error", execution.Text("error.code"), schedule.CodeAddressRefused)
-	equal(t, "calls", s.api.counts(), map[string]int{})
+	e2e.Equal(t, "the error", execution.Text("error.code"), schedule.CodeAddressRefused)
+	e2e.Equal(t, "calls", s.api.counts(), map[string]int{})
 }

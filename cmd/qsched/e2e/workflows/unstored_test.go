@@ -17,9 +17,9 @@ func TestRetryWithoutStoredOutputsRepeatsNoWrite(t *testing.T) {
 
 	wrote, _ := s.run("\nsteps: [{name: charge, http: POST API/charge}, {http: API/broken}]", unstored, schedule.Failed)
 	refusal := s.Post("/v1/executions/"+wrote.Text("id")+"/retry", nil).Want(http.StatusConflict)
-	equal(t, "the step is named", strings.Contains(refusal.Text("detail"), "the step charge"), true)
+	e2e.Equal(t, "the step is named", strings.Contains(refusal.Text("detail"), "the step charge"), true)
 
 	harmless, _ := s.run("\nsteps: [{http: API/look}, {http: POST API/mark, idempotent: true}, {http: POST API/broken}]", unstored, schedule.Failed)
 	s.Await(s.retry("/v1/executions/"+harmless.Text("id")), schedule.Success)
-	equal(t, "charges", s.api.counts()["charge"], 1)
+	e2e.Equal(t, "charges", s.api.counts()["charge"], 1)
 }
