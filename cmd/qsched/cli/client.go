@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"qsched/service/schedule"
 	"qsched/service/scheduling"
 )
@@ -65,6 +67,24 @@ func fetchList[View any](s *session, r request, limit int) (items []View, more b
 		}
 		query["cursor"] = *page.NextCursor
 	}
+}
+
+// callsAtOnce is how many calls a command that is given many names has under way.
+const callsAtOnce = 8
+
+// fetchEach makes a call for each item, a few at a time. The replies and errors are in the items' order.
+func fetchEach[Item, View any](items []Item, call func(Item) (View, error)) ([]View, []error) {
+	views, errs := make([]View, len(items)), make([]error, len(items))
+	var calls errgroup.Group
+	calls.SetLimit(callsAtOnce)
+	for i, item := range items {
+		calls.Go(func() error {
+			views[i], errs[i] = call(item)
+			return nil
+		})
+	}
+	_ = calls.Wait()
+	return views, errs
 }
 
 // send returns the reply to a call that succeeded, which must be closed. A refusal is a [schedule.Error].

@@ -47,7 +47,10 @@ func Connect(signLocally LocalSigner) (*Client, error) {
 	dialer := &net.Dialer{Timeout: 10 * time.Second}
 	signer := &signer{
 		token: strings.TrimPrefix(variable("QSCHED_TOKEN"), "Bearer "), tenant: variable("QSCHED_TENANT"), signLocally: signLocally,
-		next: &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext, ForceAttemptHTTP2: true, TLSHandshakeTimeout: dialer.Timeout},
+		next: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext, ForceAttemptHTTP2: true, TLSHandshakeTimeout: dialer.Timeout,
+			MaxIdleConnsPerHost: callsAtOnce,
+		},
 	}
 	if signer.token == "" {
 		if !isLoopback(address.Hostname()) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,13 +57,16 @@ func (s *session) schedule(nameOrID string) (*scheduling.ScheduleView, error) {
 // schedules finds them all before any is changed, so that one slip changes nothing.
 func (s *session) schedules(namesOrIDs []string) (found []*scheduling.ScheduleView, err error) {
 	seen := map[uuid.UUID]bool{}
-	for _, name := range namesOrIDs {
-		one, failed := s.schedule(name)
-		if failed != nil {
-			return nil, failed
+	// In stretches, so that a slip or an outage is told of without asking after every name.
+	for names := range slices.Chunk(namesOrIDs, 4*callsAtOnce) {
+		some, errs := fetchEach(names, s.schedule)
+		if err := cmp.Or(errs...); err != nil {
+			return nil, err
 		}
-		if !seen[one.ID] {
-			found, seen[one.ID] = append(found, one), true
+		for _, one := range some {
+			if !seen[one.ID] {
+				found, seen[one.ID] = append(found, one), true
+			}
 		}
 	}
 	return found, nil

@@ -26,13 +26,15 @@ func (a *app) statusCommand(action scheduling.Action, short string) *cobra.Comma
 		if err != nil {
 			return err
 		}
+		replies, failures := fetchEach(schedules, func(one *scheduling.ScheduleView) (scheduling.ScheduleView, error) {
+			return fetch[scheduling.ScheduleView](s, post(schedulePath(one.ID)+"/"+string(action), because(*reason)))
+		})
 		changed := []scheduling.ScheduleView{}
-		for _, one := range schedules {
-			now, failed := fetch[scheduling.ScheduleView](s, post(schedulePath(one.ID)+"/"+string(action), because(*reason)))
-			if failed == nil {
-				changed = append(changed, now)
+		for i, failure := range failures {
+			if failure == nil {
+				changed = append(changed, replies[i])
 			} else {
-				err = errors.Join(err, fmt.Errorf("%s: %w", one.Name, failed))
+				err = errors.Join(err, fmt.Errorf("%s: %w", schedules[i].Name, failure))
 			}
 		}
 		return errors.Join(err, show(s.printer, changed, func() {
