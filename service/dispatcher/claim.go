@@ -101,6 +101,7 @@ func (d *Dispatcher) claim(ctx context.Context, run func(*claimPass, context.Con
 		return false, err
 	}
 	d.pool.with(func() { d.pool.grant(d.claiming.permits) })
+	pass.foresight.tooLate = time.Now().After(pass.foresight.through)
 	d.claiming.foresight.Store(new(pass.foresight))
 	d.pool.accept(pass.claimed)
 	return pass.again, nil

@@ -58,8 +58,8 @@ type cluster struct {
 	engine *engine
 	// latency, if set, gives the length of each trip to or from the store.
 	latency func() time.Duration
-	// commitTime is added to each transaction.
-	commitTime time.Duration
+	// commitTime is added to each transaction, and checkTime to each read of the revoked slots.
+	commitTime, checkTime time.Duration
 	told       []schedule.Delivery
 
 	mu         sync.Mutex

@@ -140,6 +140,7 @@ func (s faultyStore) ChangedClaims(ctx context.Context, claims []schedule.Claim)
 }
 
 func (s faultyStore) AnyRevoked(ctx context.Context, from, to time.Time) (bool, error) {
+	time.Sleep(s.node.cluster.checkTime)
 	return trip(s.node, func() (bool, error) { return s.Store.AnyRevoked(ctx, from, to) })
 }
 

@@ -29,12 +29,18 @@ type foresight struct {
 	offers map[schedule.Line]offer
 	// noted is the reservation under which the store knows that the node may start them.
 	noted uuid.UUID
+	// tooLate is set if it had run out by the time that it was committed. While the store is so slow, looks only get in the way.
+	tooLate bool
 }
 
 // lookLoop renews the foresight beside the claim loop, so that starts go on while it commits.
 func (d *Dispatcher) lookLoop(ctx context.Context) {
 	loop{name: "look", every: time.Hour, wake: d.reserve.unseen, pass: func(ctx context.Context) (bool, error) {
 		if d.reserve.isEmpty() && d.pool.isEmpty() {
+			return false, nil
+		}
+		if d.claiming.foresight.Load().tooLate {
+			d.pool.hungry.ring()
 			return false, nil
 		}
 		ctx, cancel := context.WithTimeout(ctx, d.Lease/2)

@@ -2,6 +2,7 @@ package dispatcher_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -59,18 +60,38 @@ func TestChangeJustBeforeAPreparedSlotWins(t *testing.T) {
 	}
 }
 
-func TestSlowCommitsDoNotDelayPreparedSlots(t *testing.T) {
+func TestSlowCommitsAndPreparedSlots(t *testing.T) {
+	for commitTime, mostLate := range map[time.Duration]time.Duration{
+		60 * ms:  0,
+		100 * ms: 50 * ms,  // the rest of a late look
+		300 * ms: 600 * ms, // the claim that is under way, and then the run's own
+	} {
+		t.Run(fmt.Sprint(commitTime), func(t *testing.T) {
+			scenario(t, func(c *cluster) {
+				c.commitTime = commitTime
+				c.start()
+				const reports = 80
+				for i := range reports {
+					c.create(fmt.Sprint("report ", i), nil, every(time.Hour), fields{"startTime": c.timeAt(60*second + time.Duration(i)*25*ms)})
+				}
+				c.runTo(65 * second)
+				lags := each(c.engine.statements(func(statement) bool { return true }), func(s statement) time.Duration { return s.sent.Sub(s.slot) })
+				equal(c, "statements", len(lags), reports)
+				c.wantBetween("the longest lag", slices.Max(lags), 0, mostLate)
+			})
+		})
+	}
+}
+
+func TestLookLeavesAPermitForARunThatIsStarting(t *testing.T) {
 	scenario(t, func(c *cluster) {
-		c.commitTime = 60 * ms
+		c.commitTime, c.checkTime = 10*ms, 30*ms
 		c.start()
-		var reports []job
-		for slot := 20 * second; slot < 21*second; slot += 25 * ms {
-			reports = append(reports, c.create(fmt.Sprint("report ", slot), nil, every(time.Hour), fields{"startTime": c.timeAt(slot)}))
-		}
+		c.addSource(acme, 1)
+		starting := c.create("starting", nil, every(20*second), fields{"dataSource": ownSource})
+		c.create("looked for meanwhile", nil, every(20*second+80*ms))
 		c.runTo(22 * second)
-		for i, report := range reports {
-			report.wantSent(fmt.Sprint(20*second + time.Duration(i)*25*ms))
-		}
+		starting.wantSent("20s at 20.03s")
 	})
 }
 
