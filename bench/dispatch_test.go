@@ -13,14 +13,13 @@ func BenchmarkHerd(b *testing.B) {
 			s, w := startServer(b), herd(size)
 			title := "Herd of " + humanize.Comma(int64(size))
 			// The peer goes first, on a server that nothing has used.
-			peer := peerFigure(func() float64 { return medianOf(b, s.river(w, false), measurement.rate) })
-			helped := peerFigure(func() float64 { return medianOf(b, s.river(w, true), measurement.rate) })
+			unaided, helped := s.peerFigures(w, measurement.rate)
 			variant := func(name, suffix string, target float64, run func(b *testing.B) []measurement) {
 				b.Run(name, func(b *testing.B) {
 					ours := medianOf(b, run(b), measurement.rate)
-					report(row{title + suffix, "runs/s", ours, "River", peer, target, higherIsBetter})
-					if suffix == "" {
-						report(row{title, "runs/s", ours, "River, promoted by SQL", helped, 0, higherIsBetter})
+					report(row{title + suffix, "runs/s", ours, "River", max(unaided, helped), target, higherIsBetter})
+					if suffix == "" && !*skipPeer {
+						report(row{title, "runs/s", ours, "River unaided", unaided, 0, higherIsBetter})
 					}
 				})
 			}
@@ -48,9 +47,9 @@ func BenchmarkLag(b *testing.B) {
 	} {
 		b.Run(steady.name, func(b *testing.B) {
 			s := startServer(b)
-			peer := peerFigure(func() float64 { return medianOf(b, s.river(steady.work, false), measurement.lagP99) })
+			unaided, helped := s.peerFigures(steady.work, measurement.lagP99)
 			ours := medianOf(b, startRig(b, s.newDatabase(), s.url).run(steady.work, false), measurement.lagP99)
-			report(row{steady.title, "ms", ours, "River", peer, 2, lowerIsBetter})
+			report(row{steady.title, "ms", ours, "River", min(unaided, helped), 2, lowerIsBetter})
 		})
 	}
 }

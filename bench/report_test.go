@@ -4,6 +4,7 @@ package bench
 import (
 	"flag"
 	"fmt"
+	"log"
 	"math"
 	"os"
 	"slices"
@@ -45,11 +46,12 @@ var rows []row
 
 func report(r row) { rows = append(rows, r) }
 
-func peerFigure(measure func() float64) float64 {
+// peerFigures measures River as it promotes its own jobs, and with that done for it beforehand.
+func (s *server) peerFigures(w workload, figure func(measurement) float64) (unaided, helped float64) {
 	if *skipPeer {
-		return math.NaN()
+		return math.NaN(), math.NaN()
 	}
-	return measure()
+	return medianOf(s.b, s.river(w, false), figure), medianOf(s.b, s.river(w, true), figure)
 }
 
 func medianOf[T any](b *testing.B, rounds []T, figure func(T) float64) float64 {
@@ -62,9 +64,15 @@ func medianOf[T any](b *testing.B, rounds []T, figure func(T) float64) float64 {
 	return median(figures)
 }
 
-func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
+func median(figures []float64) float64 {
+	sorted := slices.Sorted(slices.Values(figures))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
 
 func TestMain(m *testing.M) {
+	if flag.Parse(); *roundCount < 1 {
+		log.Fatal("-rounds must be at least 1")
+	}
 	status := m.Run()
 	tenantTimings.print()
 	featureTimings.print()
@@ -74,20 +82,30 @@ func TestMain(m *testing.M) {
 		printChart("Times as good as the target", func(r row) bool { return r.against != "River" && r.target > 0 },
 			func(r row) float64 { return r.ratio() / r.target })
 	}
+	measured := len(rows)+len(tenantTimings.rows)+len(featureTimings.rows) > 0
+	if pattern := flag.Lookup("test.bench").Value.String(); pattern != "" && status == 0 && !measured {
+		log.Fatalf("%q picks nothing that measures; docs/benchmarks.md names the benchmarks", pattern)
+	}
 	os.Exit(status)
 }
 
 func printTable() {
 	fmt.Println("\n| Work | qsched | Against | Ratio | Target | |\n|---|--:|--:|--:|--:|---|")
+	missed := 0
 	for _, r := range rows {
+		if fmt.Printf("| %s | %s %s |", r.work, figure(r.ours), r.unit); math.IsNaN(r.theirs) {
+			fmt.Println(" | | | |")
+			continue
+		}
 		target, verdict := fmt.Sprintf("%gx", r.target), "met"
 		if r.target == 0 {
 			target, verdict = "", ""
 		} else if !(r.ratio() >= r.target) {
-			verdict = "**missed**"
+			verdict, missed = "**missed**", missed+1
 		}
-		fmt.Printf("| %s | %s %s | %s %s | %.2fx | %s | %s |\n", r.work, figure(r.ours), r.unit, r.against, figure(r.theirs), r.ratio(), target, verdict)
+		fmt.Printf(" %s: %s | %.2fx | %s | %s |\n", r.against, figure(r.theirs), r.ratio(), target, verdict)
 	}
+	fmt.Println("\nTargets missed:", missed)
 }
 
 func figure(value float64) string {

@@ -4,8 +4,11 @@ import (
 	"database/sql"
 	"flag"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
+
+	"qsched/service/slice"
 )
 
 var (
@@ -34,31 +37,41 @@ func BenchmarkSustained(b *testing.B) {
 		})
 	}
 	var rounds [][]minute
-	succeeded := 0
 	for range *roundCount {
 		b.Run("load", func(b *testing.B) {
 			minutes := sustain(b, rate)
 			for i, m := range minutes {
-				succeeded += m.succeeded
+				if m.succeeded != rate*60 {
+					b.Fail()
+				}
 				b.Logf("minute %d: %d of %d slots succeeded; lag median %.1f ms, p99 %.1f ms; history %.0f bytes a row, other tables %.1f MB",
 					i+1, m.succeeded, rate*60, m.median, m.p99, m.historyRowBytes, m.otherMegabytes)
 			}
 			rounds = append(rounds, minutes)
 		})
 	}
-	title := fmt.Sprintf("%d runs/s, minute %d: ", rate, *sustainedMinutes)
-	report(row{title + "slots that have succeeded", "", float64(succeeded), "due", float64(rate * 60 * *sustainedMinutes * *roundCount), 1, higherIsBetter})
-	compare := func(name, unit string, figure func(minute) float64) {
-		in := func(i int) float64 {
-			return medianOf(b, rounds, func(minutes []minute) float64 { return figure(minutes[i]) })
-		}
-		// The first minute has not yet met a vacuum.
-		report(row{title + name, unit, in(*sustainedMinutes - 1), "minute 2", in(1), nearlyAsGood, lowerIsBetter})
+	if len(rounds) == 0 {
+		return
 	}
-	compare("start lag, median", "ms", func(m minute) float64 { return m.median })
-	compare("start lag p99", "ms", func(m minute) float64 { return m.p99 })
+	title := fmt.Sprintf("%d runs/s: ", rate)
+	byMinute := func(name string, figure func(minute) float64) (medians []float64) {
+		for i := range *sustainedMinutes {
+			medians = append(medians, median(slice.Map(rounds, func(minutes []minute) float64 { return figure(minutes[i]) })))
+		}
+		b.Logf("%s, by minute: %.1f", name, medians)
+		return medians
+	}
+	compare := func(name, unit string, figure func(minute) float64) (worst float64) {
+		// The first minute has not yet met a vacuum.
+		medians := byMinute(name, figure)
+		report(row{title + "last minute's " + name, unit, medians[len(medians)-1], "minute 2", medians[1], nearlyAsGood, lowerIsBetter})
+		return slices.Max(medians)
+	}
+	compare("median lag", "ms", func(m minute) float64 { return m.median })
+	worst := compare("lag p99", "ms", func(m minute) float64 { return m.p99 })
+	report(row{title + "worst minute's lag p99", "ms", worst, "limit", 100, 1, lowerIsBetter})
 	compare("history for each run", "bytes", func(m minute) float64 { return m.historyRowBytes })
-	compare("all other tables", "MB", func(m minute) float64 { return m.otherMegabytes })
+	compare("other tables", "MB", func(m minute) float64 { return m.otherMegabytes })
 }
 
 // sustain runs the load on a server of its own.
@@ -76,6 +89,7 @@ func sustain(b *testing.B, rate int) []minute {
 		elapsed := time.Duration(i+1) * time.Minute
 		time.Sleep(time.Until(first.Add(elapsed)))
 		minutes[i].weigh(b, store, float64(rate)*(elapsed+period).Seconds()) // each schedule's next run is there already
+		b.Logf("minute %d has passed", i+1)
 	}
 	time.Sleep(period)
 	r.pauseAll()
