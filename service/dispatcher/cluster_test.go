@@ -60,7 +60,7 @@ type cluster struct {
 	latency func() time.Duration
 	// commitTime is added to each transaction, and checkTime to each read of the revoked slots.
 	commitTime, checkTime time.Duration
-	told       []schedule.Delivery
+	told                  []schedule.Delivery
 
 	mu         sync.Mutex
 	nodes      []*node
