@@ -19,9 +19,13 @@ var executionList = executionColumns.list("e.")
 
 // Executions implements [schedule.HistoryStore]. No one index serves every filter,
 // so it splits the filter into parts that each have one, and takes the newest of their newest.
-func (s *Store) Executions(ctx context.Context, tenant schedule.TenantID, filter schedule.ExecutionFilter, limit int) (found []*schedule.Execution, err error) {
+func (s *Store) Executions(ctx context.Context, tenant schedule.TenantID, filter schedule.ExecutionFilter, limit int) ([]*schedule.Execution, error) {
 	h := historySearch{store: s, tenant: tenant, ExecutionFilter: filter, limit: limit}
 	if filter.Text == "" || filter.Schedule != uuid.Nil {
+		// The search for prepared runs looks so costly that, behind a pooler, PostgreSQL would compile it.
+		if slices.Contains(filter.Statuses, schedule.Queued) {
+			return h.readByIndex(ctx)
+		}
 		return h.read(ctx)
 	}
 	matching, err := byName(ctx, s, tenant, schedule.Filter{Text: filter.Text}, fewSchedules+1, func(picked statement) ([]uuid.UUID, error) {
@@ -33,12 +37,7 @@ func (s *Store) Executions(ctx context.Context, tenant schedule.TenantID, filter
 	if len(matching) <= fewSchedules {
 		h.few = matching
 	}
-	err = s.byIndex(ctx, func(s *Store) (err error) {
-		h.store = s
-		found, err = h.read(ctx)
-		return err
-	})
-	return found, err
+	return h.readByIndex(ctx)
 }
 
 type historySearch struct {
@@ -62,6 +61,15 @@ func (h historySearch) read(ctx context.Context) ([]*schedule.Execution, error) 
 		whole.args = h.store.plannedAfresh(whole.args)
 	}
 	return executionColumns.read(ctx, h.store, whole.text, whole.args...)
+}
+
+func (h historySearch) readByIndex(ctx context.Context) (found []*schedule.Execution, err error) {
+	err = h.store.byIndex(ctx, func(s *Store) (err error) {
+		h.store = s
+		found, err = h.read(ctx)
+		return err
+	})
+	return found, err
 }
 
 func (h historySearch) hasSpan() bool { return !h.From.IsZero() || !h.To.IsZero() }

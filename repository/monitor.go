@@ -21,7 +21,7 @@ var waitingColumns = columns[schedule.Execution]{
 
 // Census implements [schedule.MonitorStore]. Every figure comes from a counter or from one end of an index.
 func (s *Store) Census(ctx context.Context) (census schedule.Census, err error) {
-	err = s.readByIndex(ctx, func(s *Store) (err error) {
+	err = s.byIndex(ctx, func(s *Store) (err error) {
 		if census, err = s.countWaiting(ctx); err == nil {
 			census.WaitingSince, err = s.waitingSince(ctx)
 		}
@@ -78,12 +78,4 @@ func (s *Store) waitingSince(ctx context.Context) (since time.Time, err error) {
 		}
 	}
 	return since, err
-}
-
-// readByIndex gives reads the planner settings of a transaction, except on SQLite, where one would hold up every write.
-func (s *Store) readByIndex(ctx context.Context, read func(*Store) error) error {
-	if s.reader != s.writer {
-		return read(s)
-	}
-	return s.transact(ctx, read)
 }

@@ -93,6 +93,15 @@ func TestASlotOfABackfillCostsLittleHoweverManyWait(t *testing.T) {
 	}
 }
 
+func TestNoQueryIsCompiled(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "pgx", testenv.Postgres(t))
+	db := must(sql.Open(f.driver, f.address))
+	defer db.Close()
+	must(db.ExecContext(t.Context(), `DROP TABLE settings; CREATE VIEW settings AS SELECT name, setting AS value FROM pg_settings`))
+	equal(f, "jit, outside a transaction", must(f.Setting(t.Context(), "jit")), "off")
+}
+
 // indexEntriesRead closes the store, as a connection's counts are handed in as it ends.
 func (f *fixture) indexEntriesRead(db *sql.DB, table string) (read int) {
 	f.check(f.Close())

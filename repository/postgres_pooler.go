@@ -32,9 +32,14 @@ func suitPooler(ctx context.Context, config *pgx.ConnConfig) error {
 	)
 	err = conn.QueryRow(ctx, `SELECT pg_backend_pid(), source IN ('client', 'session') FROM pg_settings WHERE name = 'search_path'`,
 		pgx.QueryExecModeExec).Scan(&process, &pathFromLogin)
-	// A pooler makes up the process id that it gives at login.
-	if err != nil || process == conn.PgConn().PID() {
+	if err != nil {
 		return err
+	}
+	// A pooler makes up the process id that it gives at login.
+	if process == conn.PgConn().PID() {
+		// Compiling a list's query takes far longer than running it. A pooler would refuse this parameter.
+		config.RuntimeParams["jit"] = "off"
+		return nil
 	}
 	if strings.Contains(config.ConnString(), "search_path") && !pathFromLogin {
 		return errors.New("the pooler ignores search_path, so the tables would be in another schema; " + setOnRole)
