@@ -77,7 +77,7 @@ func (s *Store) writeExecutions(ctx context.Context, w *schedule.Writes) error {
 		return err
 	}
 	changed := slice.Map(slices.Concat(w.Updated, w.Begun), executionOf)
-	slices.SortFunc(changed, func(a, b *executionRow) int { return compareIDs(a.ID, b.ID) }) // a page's rows go together
+	slices.SortFunc(changed, func(a, b *executionRow) int { return schedule.CompareIDs(a.ID, b.ID) }) // a page's rows go together
 	return updatedExecution.update(ctx, s, "executions", changed)
 }
 

@@ -1,7 +1,6 @@
 package repository
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -84,7 +83,7 @@ func (s *Store) ClaimDeliveries(ctx context.Context, limit int, lease time.Durat
 			RETURNING `+deliveryColumns.list(""), append([]any{now.Add(lease).UnixMicro()}, args...)...))
 		return err
 	})
-	slices.SortFunc(claimed, func(a, b schedule.Delivery) int { return bytes.Compare(a.ID[:], b.ID[:]) })
+	slices.SortFunc(claimed, func(a, b schedule.Delivery) int { return schedule.CompareIDs(a.ID, b.ID) })
 	return claimed, err
 }
 

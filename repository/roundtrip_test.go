@@ -1,7 +1,6 @@
 package repository_test
 
 import (
-	"bytes"
 	"fmt"
 	"reflect"
 	"slices"
@@ -117,7 +116,7 @@ func TestBatchRoundTrip(t *testing.T) {
 				}
 				ids := each(runs, func(run *schedule.Run) uuid.UUID { return run.ID })
 				reread := func() []*schedule.Run {
-					return slices.SortedFunc(slices.Values(must(f.Runs(ctx, ids))), func(a, b *schedule.Run) int { return bytes.Compare(a.ID[:], b.ID[:]) })
+					return slices.SortedFunc(slices.Values(must(f.Runs(ctx, ids))), func(a, b *schedule.Run) int { return schedule.CompareIDs(a.ID, b.ID) })
 				}
 				f.check(f.Write(ctx, &schedule.Writes{Added: runs}))
 				equal(f, fmt.Sprint(size, " added"), reread(), runs)

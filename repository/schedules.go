@@ -1,7 +1,6 @@
 package repository
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -126,10 +125,8 @@ func (s *Store) LockOverdueSchedules(ctx context.Context, dueBy time.Time, limit
 }
 
 func sortedIDs(ids []uuid.UUID) []uuid.UUID {
-	return slices.Compact(slices.SortedFunc(slices.Values(ids), compareIDs))
+	return slices.Compact(slices.SortedFunc(slices.Values(ids), schedule.CompareIDs))
 }
-
-func compareIDs(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) }
 
 // writeSchedules saves changed states, deletions, new revisions and new schedules.
 func (s *Store) writeSchedules(ctx context.Context, w *schedule.Writes) error {
@@ -152,7 +149,7 @@ func (s *Store) updateStates(ctx context.Context, w *schedule.Writes) error {
 	written := [...]columns[scheduleRow]{
 		schedule.Nothing: changingState, schedule.AllButProgress: stateProgress, schedule.AllButTallies: stateTallies,
 	}[w.Unchanged]
-	slices.SortFunc(w.Touched, func(a, b *scheduleRow) int { return compareIDs(a.ID, b.ID) })
+	slices.SortFunc(w.Touched, func(a, b *scheduleRow) int { return schedule.CompareIDs(a.ID, b.ID) })
 	for rows := range slices.Chunk(w.Touched, rowsPerStatement) {
 		relation, args := written.values(s, rows)
 		updated, err := s.exec(ctx, `UPDATE schedule_states SET version = u.version + 1, `+written[2:].assignments("u")+` FROM `+relation+`

@@ -37,11 +37,7 @@ func (cs columns[T]) assignments(from string) string {
 
 // relation returns the rows as a table expression named u, with its arguments.
 func (cs columns[T]) relation(s *Store, rows []*T) (string, []any) {
-	vectors := make([]vector, len(cs))
-	for i, c := range cs {
-		vectors[i] = c.vector(rows, false)
-	}
-	return s.relation(vectors)
+	return cs.relationOf(s, rows, false)
 }
 
 // manyRows is enough to repay the planning of a statement that suits only batches like this one.
@@ -49,10 +45,14 @@ const manyRows = 100
 
 // values is relation for rows that are to be written. A column that is the same in all of them is sent once.
 func (cs columns[T]) values(s *Store, rows []*T) (string, []any) {
+	return cs.relationOf(s, rows, len(rows) == 1 || len(rows) >= manyRows)
+}
+
+func (cs columns[T]) relationOf(s *Store, rows []*T, mayBeUniform bool) (string, []any) {
 	vectors := make([]vector, len(cs))
 	for i, c := range cs {
 		// The first column keeps the count of rows.
-		vectors[i] = c.vector(rows, len(rows) == 1 || i > 0 && len(rows) >= manyRows)
+		vectors[i] = c.vector(rows, mayBeUniform && (i > 0 || len(rows) == 1))
 	}
 	return s.relation(vectors)
 }

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"sync"
@@ -147,7 +146,7 @@ func (c *Changes) save(ctx context.Context, tx Store) error {
 		c.Unchanged = AllButTallies
 	}
 	// In this order, new runs go into the store's indexes from one end to the other.
-	slices.SortFunc(c.inOrder, func(a, b *seenSchedule) int { return bytes.Compare(a.before.ID[:], b.before.ID[:]) })
+	slices.SortFunc(c.inOrder, func(a, b *seenSchedule) int { return CompareIDs(a.before.ID, b.before.ID) })
 	for _, seen := range c.inOrder {
 		s := seen.schedule
 		if seen.written {

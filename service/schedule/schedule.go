@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"bytes"
 	"errors"
 	"time"
 
@@ -96,6 +97,9 @@ func (s State) unchangedFrom(before *State) Unchanged {
 
 // NewID returns an id that sorts by the time of its making.
 func NewID() uuid.UUID { return uuid.Must(uuid.NewV7()) }
+
+// CompareIDs orders ids as the store does.
+func CompareIDs(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) }
 
 // Timetable fails if the stored definition cannot be used.
 func (d *Definition) Timetable() (Timetable, error) {

@@ -1,7 +1,6 @@
 package scheduling
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -100,10 +99,8 @@ func (a *applier) removeShared() error {
 	return nil
 }
 
-func compareIDs(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) }
-
 func (a *applier) editSchedules() error {
-	return inBatches(a, slices.SortedFunc(maps.Keys(a.edits), compareIDs), func(c *change, ids []uuid.UUID) error {
+	return inBatches(a, slices.SortedFunc(maps.Keys(a.edits), schedule.CompareIDs), func(c *change, ids []uuid.UUID) error {
 		locked, err := c.lockAll(ids)
 		if err != nil {
 			return err
